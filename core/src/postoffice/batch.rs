@@ -1,0 +1,136 @@
+//! Lets calls that are in flight together share a request.
+//!
+//! A call joins a queue, and a lane takes whatever is queued as soon as it runs. No timer is involved: a lone call
+//! finds a free lane and leaves at once, and under load the queue fills while the lanes are out.
+
+use std::collections::VecDeque;
+use std::mem::take;
+use std::sync::Arc;
+
+use futures_channel::oneshot;
+
+use super::link::Link;
+use super::reply::Attempt;
+use super::{BATCH_FULL, Error, MAX_BATCH_CALLS, MAX_REQUEST_BYTES};
+use crate::host::{Failure, lock, until};
+
+/// More than one, so that a slow request holds nobody up; few, so that batches form.
+const MAX_LANES: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    calls: VecDeque<Call>,
+    lanes: usize,
+    /// A lane has been spawned and has not yet looked at the queue.
+    lane_is_starting: bool,
+}
+
+struct Call {
+    body: Arc<str>,
+    caller: oneshot::Sender<Attempt>,
+}
+
+pub(super) async fn attempt(link: &Arc<Link>, body: Arc<str>) -> Attempt {
+    let (caller, answer) = oneshot::channel();
+    lock(&link.queue).calls.push_back(Call { body, caller });
+    open_lane_if_needed(link);
+    answer.await.unwrap_or_else(|_| Err(link.reader().failed(&Failure::Broken("its runtime shut down".into()))))
+}
+
+fn open_lane_if_needed(link: &Arc<Link>) {
+    let mut queue = lock(&link.queue);
+    if queue.calls.is_empty() || queue.lane_is_starting || queue.lanes == MAX_LANES {
+        return;
+    }
+    queue.lanes += 1;
+    queue.lane_is_starting = true;
+    drop(queue);
+    link.host.spawn(Box::pin(Lane { link: link.clone(), has_started: false, has_finished: false }.run()));
+}
+
+struct Lane {
+    link: Arc<Link>,
+    has_started: bool,
+    has_finished: bool,
+}
+
+impl Lane {
+    async fn run(mut self) {
+        let calls = {
+            let mut queue = lock(&self.link.queue);
+            queue.lane_is_starting = false;
+            take_batch(&mut queue.calls)
+        };
+        self.has_started = true;
+        open_lane_if_needed(&self.link);
+        if !calls.is_empty() {
+            carry(&self.link, calls).await;
+        }
+        self.has_finished = true;
+        let link = self.link.clone();
+        drop(self);
+        open_lane_if_needed(&link);
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.link.queue);
+        queue.lanes -= 1;
+        queue.lane_is_starting &= self.has_started;
+        // The runtime that ran this lane is going away, and nothing else may come for these calls.
+        let stranded = if self.has_finished { VecDeque::new() } else { take(&mut queue.calls) };
+        drop(queue);
+        drop(stranded);
+    }
+}
+
+fn take_batch(queued: &mut VecDeque<Call>) -> Vec<Call> {
+    let mut calls = Vec::new();
+    let mut bytes = "[".len();
+    while let Some(call) = queued.pop_front() {
+        if call.caller.is_canceled() {
+            continue;
+        }
+        bytes += call.body.len() + ",".len();
+        if calls.len() == MAX_BATCH_CALLS || (bytes > MAX_REQUEST_BYTES && !calls.is_empty()) {
+            queued.push_front(call);
+            break;
+        }
+        calls.push(call);
+    }
+    calls
+}
+
+async fn carry(link: &Link, mut calls: Vec<Call>) {
+    let body = match calls.as_slice() {
+        [only] => only.body.to_string(),
+        _ => ["[", &calls.iter().map(|call| &*call.body).collect::<Vec<_>>().join(","), "]"].concat(),
+    };
+    let all_have_left = async {
+        for call in &mut calls {
+            call.caller.cancellation().await;
+        }
+    };
+    let Some(exchanged) = until(all_have_left, link.exchange(body, 0)).await else { return };
+    let attempts = match exchanged {
+        Ok(reply) if calls.len() == 1 => Ok(vec![link.reader().single(&reply)]),
+        Ok(reply) => link.reader().batch(&reply, calls.len()),
+        Err(error) => {
+            // Otherwise each queued batch would sit out a time-out of its own, one after another.
+            for queued in take(&mut lock(&link.queue).calls) {
+                let _ = queued.caller.send(Err(Error { maybe_applied: false, ..error.clone() }));
+            }
+            Err(error)
+        }
+    };
+    let attempts = attempts.unwrap_or_else(|error| vec![Err(error); calls.len()]);
+    for (index, (call, attempt)) in calls.into_iter().zip(attempts).enumerate() {
+        // The first call of a batch is always tried, so going round again makes progress and costs no retry.
+        if index > 0 && attempt.as_ref().is_err_and(|error| error.has_reason(BATCH_FULL)) {
+            lock(&link.queue).calls.push_back(call);
+        } else {
+            let _ = call.caller.send(attempt);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! One call from start to end: configure, check what the server understands, attempt, retry.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::config::{self, Endpoint};
+use super::link::{KnownKind, Link, ServerKind};
+use super::request::Request;
+use super::{Code, Error, Options, Verb, batch};
+use crate::environment::Environment;
+use crate::host::{BoxFuture, Host, backoff_ms, lock};
+use crate::json::mend_surrogates;
+
+const DEFAULT_TIMEOUT_MS: u64 = 15_000;
+const DEFAULT_RETRIES: u32 = 2;
+const FIRST_BACKOFF_MS: u64 = 250;
+/// A caller would rather hear of a longer wait than sit through it.
+const LONGEST_PAUSE_MS: u64 = 30_000;
+
+/// A post-office client. Clones share their batches and what they know of the server.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    host: Arc<dyn Host>,
+    options: Options,
+    resolve: Box<Resolve>,
+    link: Mutex<Option<Arc<Link>>>,
+    kinds: Mutex<BTreeMap<String, KnownKind>>,
+    probing: futures_util::lock::Mutex<Option<Error>>,
+    probes: AtomicU64,
+    key_seed: OnceLock<u64>,
+    keys_made: AtomicU64,
+}
+
+type Resolve = dyn Fn(&Options) -> Result<Endpoint, Error> + Send + Sync;
+
+impl Client {
+    /// Never fails: settings that are missing or wrong are reported by each call.
+    pub fn new(host: Arc<dyn Host>, environment: impl Environment, options: Options) -> Self {
+        Self(Arc::new(Shared {
+            host,
+            options,
+            resolve: Box::new(move |options| config::resolve(options, &environment)),
+            link: Mutex::default(),
+            kinds: Mutex::default(),
+            probing: futures_util::lock::Mutex::default(),
+            probes: AtomicU64::default(),
+            key_seed: OnceLock::new(),
+            keys_made: AtomicU64::default(),
+        }))
+    }
+
+    pub fn host(&self) -> &Arc<dyn Host> {
+        &self.0.host
+    }
+
+    /// Makes one call, from JSON text to JSON text. Settings are read now, not when the future first runs.
+    pub fn call(&self, verb: Verb, payload: &str) -> impl Future<Output = Result<String, Error>> + Send + use<> {
+        let prepared = self.link().and_then(|link| Ok((link, Request::new(verb, payload, || self.new_key())?)));
+        let client = self.clone();
+        async move {
+            let (link, request) = prepared?;
+            if let Some(field) = &request.extension
+                && !client.is_ours(&link).await?
+            {
+                let text =
+                    format!("{} is a plain post office, which does not support this `{field}`.", link.endpoint.url);
+                return Err(Error::rejected(text).with_hint("Leave the field out, or use `sortroom serve`."));
+            }
+            client.run(link, request).await
+        }
+    }
+
+    /// [`Client::call`] with types at both ends.
+    pub async fn ask<R: DeserializeOwned>(&self, verb: Verb, input: &(impl Serialize + Sync)) -> Result<R, Error> {
+        let payload = serde_json::to_string(input)
+            .map_err(|cause| Error::rejected(format!("The payload of {} is not JSON: {cause}.", verb.name())))?;
+        let reply = self.call(verb, &payload).await?;
+        // serde's own message can quote the reply, and a reply can echo the token.
+        serde_json::from_str(&mend_surrogates(&reply)).map_err(|_| Error {
+            maybe_applied: verb.writes(),
+            ..Error::new(Code::Unavailable, format!("The reply to {} does not have the expected shape.", verb.name()))
+                .with_hint("`call` returns any reply as it came.")
+        })
+    }
+
+    /// Whether the server has the optional fields. Asks it, if that is not yet known.
+    pub async fn server_is_ours(&self) -> Result<bool, Error> {
+        self.is_ours(&self.link()?).await
+    }
+
+    async fn is_ours(&self, link: &Arc<Link>) -> Result<bool, Error> {
+        if link.kind().is_none() {
+            // Calls that need the answer together share one question, and its failure too.
+            let probes_before = self.0.probes.load(Ordering::Relaxed);
+            let mut failure = self.0.probing.lock().await;
+            let has_just_failed = failure.is_some() && self.0.probes.load(Ordering::Relaxed) != probes_before;
+            if link.kind().is_none() && !has_just_failed {
+                let probe = Request::new(Verb::AgentsList, "{}", String::new)?;
+
+                *failure = self.run_boxed(link.clone(), probe).await.err();
+                self.0.probes.fetch_add(1, Ordering::Relaxed);
+            }
+            if let (None, Some(failure)) = (link.kind(), &*failure) {
+                return Err(failure.clone());
+            }
+        }
+        Ok(link.kind() == Some(ServerKind::Ours))
+    }
+
+    /// Breaks the cycle in the types of `run` and `is_ours`.
+    fn run_boxed(&self, link: Arc<Link>, request: Request) -> BoxFuture<'_, Result<String, Error>> {
+        Box::pin(self.run(link, request))
+    }
+
+    async fn run(&self, mut link: Arc<Link>, request: Request) -> Result<String, Error> {
+        let Request { verb, body, wait_ms, repeatable, .. } = request;
+        let body: Arc<str> = body.into();
+        let mut failures = 0;
+        let mut maybe_applied = false;
+        let mut may_reload_token = link.endpoint.token_is_saved;
+        loop {
+            let attempt = match verb.batches() && link.kind() == Some(ServerKind::Ours) {
+                true => batch::attempt(&link, body.clone()).await,
+                false => link.attempt(body.to_string(), wait_ms).await,
+            };
+            let Err(error) = attempt else { return attempt };
+            maybe_applied |= error.maybe_applied && verb.writes();
+
+            // The saved token may have been issued anew since it was read.
+            if error.code == Code::Unauthorized
+                && std::mem::take(&mut may_reload_token)
+                && let Ok(reloaded) = self.reload_link()
+                && reloaded.endpoint.url == link.endpoint.url
+                && reloaded.endpoint.token != link.endpoint.token
+            {
+                link = reloaded;
+                continue;
+            }
+
+            failures += 1;
+            let asked_pause_ms = u64::from(error.retry_after_ms.unwrap_or(0));
+            let worth_retrying = error.code == Code::Unavailable
+                && repeatable
+                && failures <= self.0.options.retries.unwrap_or(DEFAULT_RETRIES)
+                && asked_pause_ms <= LONGEST_PAUSE_MS;
+            // Only our server honours the idempotency key. A plain one would store the write twice.
+            let could_duplicate = verb.creates() && error.maybe_applied;
+            if !worth_retrying || (could_duplicate && self.is_ours(&link).await != Ok(true)) {
+                return Err(Error { maybe_applied, ..error });
+            }
+            let backoff = backoff_ms(&*link.host, FIRST_BACKOFF_MS, LONGEST_PAUSE_MS, failures);
+            link.host.sleep(backoff.max(asked_pause_ms)).await;
+        }
+    }
+
+    fn link(&self) -> Result<Arc<Link>, Error> {
+        let known = lock(&self.0.link).clone().filter(|_| !self.0.options.follow_settings);
+        known.map_or_else(|| self.reload_link(), Ok)
+    }
+
+    fn reload_link(&self) -> Result<Arc<Link>, Error> {
+        let endpoint = (self.0.resolve)(&self.0.options)?;
+        let mut current = lock(&self.0.link);
+        if let Some(link) = current.as_ref().filter(|link| link.endpoint == endpoint) {
+            return Ok(link.clone());
+        }
+        let link = Link {
+            host: self.0.host.clone(),
+            timeout_ms: self.0.options.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS),
+            kind: lock(&self.0.kinds).entry(endpoint.url.clone()).or_default().clone(),
+            queue: Mutex::default(),
+            endpoint,
+        };
+        Ok(current.insert(Arc::new(link)).clone())
+    }
+
+    /// Keys made close in time sort together, so the server's index of them grows at one end.
+    fn new_key(&self) -> String {
+        let seed = self.0.key_seed.get_or_init(|| self.0.host.random());
+        let count = self.0.keys_made.fetch_add(1, Ordering::Relaxed);
+        format!("{:011x}{seed:016x}{count:x}", self.0.host.now_ms())
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Client").finish_non_exhaustive()
+    }
+}

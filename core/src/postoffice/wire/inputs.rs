@@ -1,0 +1,143 @@
+//! The payload of each verb.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Outcome, Tier, records, words};
+use crate::json::Json;
+
+words! {
+    /// Why a message is sent.
+    pub enum SendIntent { Inform = "inform", Request = "request", Respond = "respond" }
+
+    /// Whose messages a read shows, in place of the caller's unacked mail.
+    pub enum MailBox { Sent = "sent", Thread = "thread", All = "all" }
+
+    /// Which rows a read shows in place of messages.
+    pub enum View { Threads = "threads", Handoffs = "handoffs", Runs = "runs" }
+
+    pub enum Order { Oldest = "oldest", Newest = "newest" }
+}
+
+/// An agent's name or id, a list of them, or `"*"` for every other agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a name, or a list of names")]
+pub enum Recipients {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<&str> for Recipients {
+    fn from(name: &str) -> Self {
+        Self::One(name.to_owned())
+    }
+}
+
+records! {
+    #[derive(Default)]
+    pub struct AgentsList {
+        optional:
+        /// Adds each agent's `unacked`, `oldest_unacked_at` and `open_runs`.
+        pub stats: bool,
+    }
+
+    #[derive(Default)]
+    pub struct ThreadsOpen {
+        pub subject: String,
+        optional:
+        /// A UUID of your choosing that groups threads.
+        pub project: String,
+        pub intent: String,
+        /// A repeat with this key within 24 hours returns the first success. Generated if unset.
+        pub idempotency_key: String,
+    }
+
+    #[derive(Default)]
+    pub struct MessagesSend {
+        optional:
+        /// Required unless `reply_to` is given.
+        pub to: Recipients,
+        /// Required unless `reply_to` is given.
+        pub thread: String,
+        /// Up to 2,048 characters. Required unless `outcome` is given.
+        pub summary: String,
+        /// Default `inform`.
+        pub intent: SendIntent,
+        pub context_refs: Vec<String>,
+        pub request: String,
+        pub expected_output: String,
+        /// How soon the recipient's inbox shows it. Default `normal`.
+        pub tier: Tier,
+        /// Long text beside the summary, up to 256 KiB.
+        pub body: String,
+        /// Any JSON of the sender's, up to 16 KiB.
+        pub meta: Json,
+        /// The id of the message answered, from which `to` and `thread` default.
+        pub reply_to: String,
+        /// With intent `request`: starts a run, which fails unless it has ended by then.
+        pub deadline_ms: u64,
+        /// Ends the run that `reply_to` names.
+        pub outcome: Outcome,
+        /// A repeat with this key within 24 hours returns the first success. Generated if unset.
+        pub idempotency_key: String,
+    }
+
+    #[derive(Default)]
+    pub struct MessagesRead {
+        optional:
+        pub thread: String,
+        /// Only rows with this status. Never poll with `sent`: a reader that dies then never sees that mail again.
+        pub status: String,
+        /// Default 25, at most 100.
+        pub limit: u64,
+        /// Holds an empty read until something comes, up to 60,000.
+        pub wait_ms: u64,
+        /// The `cursor` of an earlier reply, to continue from.
+        pub after: String,
+        /// Marks nothing as read.
+        pub peek: bool,
+        pub r#box: MailBox,
+        pub view: View,
+        pub id: String,
+        pub from: String,
+        pub to: String,
+        pub order: Order,
+        /// `false` leaves out each message's `body` and each run's `text`.
+        pub bodies: bool,
+        /// Takes the requests of open runs, each under a lease this long.
+        pub lease_ms: u64,
+        /// Leases to extend. The reply has only those that are still held.
+        pub renew: Vec<String>,
+        /// Leases to give back, without spending an attempt.
+        pub release: Vec<String>,
+    }
+
+    #[derive(Default)]
+    pub struct MessagesAck {
+        /// The message's id.
+        pub message: String,
+    }
+
+    #[derive(Default)]
+    pub struct HandoffRequest {
+        pub thread: String,
+        optional:
+        /// Default: the thread's other participants.
+        pub to: String,
+        pub summary: String,
+        /// The offer expires after this long. Default 24 hours.
+        pub deadline_ms: u64,
+        /// A repeat with this key within 24 hours returns the first success. Generated if unset.
+        pub idempotency_key: String,
+    }
+
+    #[derive(Default)]
+    pub struct HandoffRespond {
+        pub thread: String,
+        pub accept: bool,
+        optional:
+        pub summary: String,
+        /// A repeat with this key within 24 hours returns the first success. Generated if unset.
+        pub idempotency_key: String,
+    }
+}

@@ -1,0 +1,66 @@
+//! What the seven verbs take and give. The TypeScript and Python types are generated from these.
+
+mod inputs;
+mod replies;
+mod rows;
+
+pub use inputs::*;
+pub use replies::*;
+pub use rows::*;
+
+/// Declares structs that cross the wire. Fields after `optional:` are `Option`s that are left out when unset.
+macro_rules! records {
+    ($(
+        $(#[$attribute:meta])*
+        pub struct $name:ident {
+            $($(#[$field_attribute:meta])* pub $field:ident: $type:ty,)*
+            $(optional: $($(#[$optional_attribute:meta])* pub $optional:ident: $optional_type:ty,)*)?
+        }
+    )*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        $(#[$attribute])*
+        pub struct $name {
+            $($(#[$field_attribute])* pub $field: $type,)*
+            $($(
+                $(#[$optional_attribute])*
+                #[serde(default, skip_serializing_if = "Option::is_none")]
+                pub $optional: Option<$optional_type>,
+            )*)?
+        }
+    )*};
+}
+
+/// Declares enums that cross the wire as one of a few words.
+macro_rules! words {
+    ($($(#[$attribute:meta])* pub enum $name:ident { $($variant:ident = $word:literal),* $(,)? })*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        $(#[$attribute])*
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant),*
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),*
+                }
+            }
+
+            pub fn from_word(word: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.word() == word)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str(self.word())
+            }
+        }
+    )*};
+}
+
+pub(crate) use {records, words};

@@ -1,0 +1,130 @@
+//! The things that a post office keeps. Times are ISO 8601 in UTC.
+
+use super::{records, words};
+use crate::json::Json;
+
+words! {
+    /// How soon something should have its reader's attention, most pressing first.
+    pub enum Tier { Critical = "critical", Urgent = "urgent", Normal = "normal", Deferred = "deferred" }
+
+    pub enum Intent {
+        Inform = "inform",
+        Request = "request",
+        Respond = "respond",
+        HandoffRequest = "handoff_request",
+        HandoffRespond = "handoff_respond",
+    }
+
+    pub enum MessageStatus { Sent = "sent", Read = "read", Acked = "acked" }
+
+    pub enum HandoffStatus {
+        Open = "open",
+        Accepted = "accepted",
+        Declined = "declined",
+        Expired = "expired",
+        Replaced = "replaced",
+    }
+
+    pub enum RunStatus { Started = "started", Delivered = "delivered", Failed = "failed", Cancelled = "cancelled" }
+
+    /// How a run ended.
+    pub enum Outcome { Delivered = "delivered", Failed = "failed", Cancelled = "cancelled" }
+}
+
+records! {
+    pub struct Agent {
+        pub id: String,
+        pub name: String,
+        /// Waiting for mail now, or seen within a minute.
+        pub online: bool,
+        pub last_seen_at: Option<String>,
+        optional:
+        /// With `stats`: how many of its messages are not acked.
+        pub unacked: u64,
+        /// With `stats`: when the oldest of those was sent, or null if there is none.
+        #[cfg_attr(feature = "schema", schemars(extend("x-nullable" = true)))]
+        pub oldest_unacked_at: Option<String>,
+        /// With `stats`: how many runs it has been given that have not ended.
+        pub open_runs: u64,
+    }
+
+    pub struct Message {
+        pub id: String,
+        pub thread: String,
+        /// The sender's name, or null on the post office's own notices.
+        pub from: Option<String>,
+        pub to: String,
+        pub intent: Intent,
+        pub summary: String,
+        pub context_refs: Vec<String>,
+        pub request: Option<String>,
+        pub expected_output: Option<String>,
+        /// In a read, the status from before that read.
+        pub status: MessageStatus,
+        pub created_at: String,
+        pub read_at: Option<String>,
+        pub acked_at: Option<String>,
+        optional:
+        pub tier: Tier,
+        pub body: String,
+        pub meta: Json,
+        pub reply_to: String,
+        pub deadline_ms: u64,
+        /// On a request that starts a run, and on an offer.
+        pub deadline_at: String,
+        /// On the one message that tells a delegator how the run `reply_to` ended.
+        pub outcome: Outcome,
+        /// Beside `outcome`: the agent that the run was given to.
+        pub agent: String,
+        /// The id of the offer that this message makes, answers or closes.
+        pub handoff: String,
+        /// In a read with `lease_ms` or `renew`.
+        pub lease: String,
+        /// Beside `lease`: how many times the run has been taken, this time included.
+        pub attempts: u32,
+    }
+
+    pub struct Thread {
+        pub id: String,
+        pub subject: String,
+        pub project: Option<String>,
+        pub intent: Option<String>,
+        pub owner: String,
+        /// The opener, and everyone who has sent or received mail in it.
+        pub participants: Vec<String>,
+        pub created_at: String,
+        pub last_message_at: Option<String>,
+    }
+
+    pub struct Handoff {
+        pub id: String,
+        pub thread: String,
+        pub from: String,
+        pub to: Vec<String>,
+        /// Those of `to` who have declined.
+        pub declined: Vec<String>,
+        pub status: HandoffStatus,
+        pub created_at: String,
+        pub deadline_at: String,
+    }
+
+    pub struct Run {
+        /// Also the id of its request.
+        pub id: String,
+        pub thread: String,
+        pub from: String,
+        pub to: String,
+        pub summary: String,
+        pub status: RunStatus,
+        pub created_at: String,
+        pub deadline_at: String,
+        pub ended_at: Option<String>,
+        pub attempts: u32,
+        optional:
+        /// The answer, on `delivered` only.
+        pub text: String,
+        /// The reason, on `failed` only.
+        pub error: String,
+        pub meta: Json,
+    }
+}
