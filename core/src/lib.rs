@@ -6,6 +6,7 @@
 
 pub mod environment;
 pub mod host;
+pub mod inbox;
 pub mod json;
 pub mod postoffice;
 pub mod stepper;

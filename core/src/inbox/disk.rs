@@ -1,0 +1,99 @@
+//! What the inbox asks of a file system. Each method is one primitive step, so that a test can crash between any two.
+
+use std::io;
+
+/// What new ids and timestamps are made from.
+pub trait Mint {
+    /// Milliseconds since the Unix epoch.
+    fn now_ms(&self) -> u64;
+    /// Bits that no other process draws, not even a fork of this one.
+    fn random(&self) -> u128;
+}
+
+/// The rules act on the error kinds `NotFound`, `AlreadyExists` and `PermissionDenied`, and report any other.
+/// Whatever is created must be private to the user.
+pub trait Disk: Mint + Send + Sync {
+    fn open(&self, path: &str, mode: Mode) -> io::Result<Box<dyn File + '_>>;
+    /// Creates the folder and those above it. One that is there already is no error.
+    fn create_folders(&self, path: &str) -> io::Result<()>;
+    /// Makes the names in a folder durable.
+    fn sync_folder(&self, path: &str) -> io::Result<()>;
+    /// Replaces `to` in one step.
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+    /// Makes a hard link, unless `to` exists.
+    fn link(&self, from: &str, to: &str) -> io::Result<()>;
+    fn remove(&self, path: &str) -> io::Result<()>;
+    fn real_path(&self, path: &str) -> io::Result<RealPath>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    /// To read and to append. A missing file is created.
+    Append,
+    /// To write a file that must not exist yet.
+    CreateNew,
+}
+
+/// An open file. Dropping it closes it.
+pub trait File {
+    fn size(&self) -> io::Result<u64>;
+    /// One read, which may be short. It gives 0 at the end of the file.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+    /// One write at the end of the file, which may be short.
+    fn append(&self, bytes: &[u8]) -> io::Result<usize>;
+    fn sync(&self) -> io::Result<()>;
+}
+
+pub struct RealPath {
+    /// Absolute, with every symbolic link followed.
+    pub path: String,
+    /// False for a folder, and for a pipe or device, which could block whoever opens it.
+    pub is_file: bool,
+}
+
+impl dyn File + '_ {
+    /// Adds up to `len` bytes from `offset` to the buffer. Fewer come only at the end of the file.
+    pub(super) fn read_onto(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> io::Result<usize> {
+        let start = buffer.len();
+        buffer.resize(start + len, 0);
+        let mut got = 0;
+        while got < len {
+            match self.read_at(offset + got as u64, &mut buffer[start + got..])? {
+                0 => break,
+                more => got += more,
+            }
+        }
+        buffer.truncate(start + got);
+        Ok(got)
+    }
+
+    pub(super) fn read_all(&self, limit: usize) -> io::Result<Vec<u8>> {
+        let size = self.size()?;
+        if size > limit as u64 {
+            return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+        }
+        let mut bytes = Vec::new();
+        self.read_onto(&mut bytes, 0, size as usize)?;
+        Ok(bytes)
+    }
+
+    /// A short write is never continued: another writer's line may already stand behind it.
+    pub(super) fn append_whole(&self, bytes: &[u8]) -> io::Result<()> {
+        match self.append(bytes)? {
+            written if written == bytes.len() => Ok(()),
+            written => Err(io::Error::other(format!(
+                "only {written} of {} bytes were written; the disk may be full",
+                bytes.len()
+            ))),
+        }
+    }
+}
+
+/// Turns `NotFound` into `None`.
+pub(super) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,36 @@
+//! An agent's mail on its own disk, and the digest in which its model sees it.
+//!
+//! A node has many writers and one consumer, and nobody takes a lock. Three things stand in for one: an entry is a
+//! single append, a small file is replaced by a rename, and a race is decided by who makes a hard link first.
+
+mod append;
+mod clip;
+mod digest;
+mod disk;
+mod draft;
+mod entry;
+mod error;
+mod home;
+mod line;
+mod marks;
+mod memory;
+mod read;
+mod report;
+mod scan;
+pub mod surface;
+mod wait;
+
+pub use clip::{Clip, clip_body, utf16_len};
+pub use digest::{Digest, Shown, coalesce};
+pub use disk::{Disk, File, Mint, Mode, RealPath};
+pub use draft::{Draft, finalize};
+pub use entry::{Entry, InboxKind};
+pub use error::{Error, InboxCode, Result};
+pub use home::{Home, Inbox};
+pub use memory::MemoryDisk;
+pub use read::{Damage, Inspection, News, Tail};
+pub use report::{PushedReport, Report, report_body};
+
+pub const MAX_LINE_BYTES: usize = 1 << 20;
+/// The most that a spilled body or a report's body may hold.
+pub const MAX_BODY_BYTES: usize = 16 << 20;
