@@ -10,3 +10,4 @@ pub mod inbox;
 pub mod json;
 pub mod postoffice;
 pub mod stepper;
+pub mod surface;

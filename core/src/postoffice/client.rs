@@ -43,10 +43,18 @@ type Resolve = dyn Fn(&Options) -> Result<Endpoint, Error> + Send + Sync;
 impl Client {
     /// Never fails: settings that are missing or wrong are reported by each call.
     pub fn new(host: Arc<dyn Host>, environment: impl Environment, options: Options) -> Self {
+        Self::resolving(host, options, Box::new(move |options| config::resolve(options, &environment)))
+    }
+
+    pub(crate) fn misconfigured(host: Arc<dyn Host>, cause: &'static str) -> Self {
+        Self::resolving(host, Options::default(), Box::new(|_| Err(config::not_configured(cause))))
+    }
+
+    fn resolving(host: Arc<dyn Host>, options: Options, resolve: Box<Resolve>) -> Self {
         Self(Arc::new(Shared {
             host,
             options,
-            resolve: Box::new(move |options| config::resolve(options, &environment)),
+            resolve,
             link: Mutex::default(),
             kinds: Mutex::default(),
             probing: futures_util::lock::Mutex::default(),
@@ -79,8 +87,7 @@ impl Client {
 
     /// [`Client::call`] with types at both ends.
     pub async fn ask<R: DeserializeOwned>(&self, verb: Verb, input: &(impl Serialize + Sync)) -> Result<R, Error> {
-        let payload = serde_json::to_string(input)
-            .map_err(|cause| Error::rejected(format!("The payload of {} is not JSON: {cause}.", verb.name())))?;
+        let payload = serde_json::to_string(input).map_err(|cause| Error::unsendable(&cause.to_string()))?;
         let reply = self.call(verb, &payload).await?;
         // serde's own message can quote the reply, and a reply can echo the token.
         serde_json::from_str(&mend_surrogates(&reply)).map_err(|_| Error {

@@ -84,9 +84,13 @@ pub fn saved_token_path(environment: &impl Environment, agent: &str) -> Result<S
 pub fn resolve(options: &Options, environment: &impl Environment) -> Result<Endpoint, Error> {
     let allow_http =
         options.allow_http == Some(true) || setting(environment, "SORTROOM_ALLOW_HTTP").as_deref() == Some("1");
-    first_source(options, environment).and_then(|found| checked(found, allow_http)).map_err(|cause| {
-        Error::new(Code::NotConfigured, format!("The post office is not configured: {cause}.")).with_hint(TOKEN_HINT)
-    })
+    first_source(options, environment)
+        .and_then(|found| checked(found, allow_http))
+        .map_err(|cause| not_configured(&cause))
+}
+
+pub(super) fn not_configured(cause: &str) -> Error {
+    Error::new(Code::NotConfigured, format!("The post office is not configured: {cause}.")).with_hint(TOKEN_HINT)
 }
 
 fn first_source(options: &Options, environment: &impl Environment) -> Result<Endpoint, String> {

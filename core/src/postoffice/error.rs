@@ -55,6 +55,11 @@ impl Error {
         Self::new(Code::Rejected, error)
     }
 
+    /// Input that its own language could not turn into JSON.
+    pub fn unsendable(cause: &str) -> Self {
+        Self::rejected(format!("The input cannot be sent as JSON: {cause}"))
+    }
+
     /// The caller gave up on `operation`, before it began or after.
     pub fn aborted(operation: &str, began: bool) -> Self {
         let only_looks = Verb::named(operation).is_some_and(|verb| !verb.writes());

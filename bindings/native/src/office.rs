@@ -1,0 +1,76 @@
+//! The seven verbs, with types.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use sortroom_core::postoffice::Client;
+
+use crate::wire::*;
+use crate::{Error, Options, ProcessEnvironment, TokioHost, Verb};
+
+/// A post-office client. Clones share their connections and batches. Dropping a call's future aborts the call.
+#[derive(Clone, Debug)]
+pub struct PostOffice {
+    client: Client,
+}
+
+impl PostOffice {
+    /// Never fails: settings that are missing or wrong are reported by each call.
+    pub fn new(options: Options) -> Self {
+        Self { client: Client::new(Arc::new(TokioHost::default()), ProcessEnvironment, options) }
+    }
+
+    /// The core client underneath, for shells and for code built on `sortroom-core`.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Any call, with its reply as it came. Use this with a plain server, whose replies may have other shapes.
+    pub async fn call(&self, verb: Verb, payload: &Value) -> Result<Value, Error> {
+        self.client.ask(verb, payload).await
+    }
+
+    pub async fn agents_list(&self, input: &AgentsList) -> Result<AgentsReply, Error> {
+        self.client.ask(Verb::AgentsList, input).await
+    }
+
+    pub async fn threads_open(&self, input: &ThreadsOpen) -> Result<ThreadReply, Error> {
+        self.client.ask(Verb::ThreadsOpen, input).await
+    }
+
+    pub async fn messages_send(&self, input: &MessagesSend) -> Result<MessageReply, Error> {
+        self.client.ask(Verb::MessagesSend, input).await
+    }
+
+    /// Mail comes back from every read until it is acked.
+    pub async fn messages_read(&self, input: &MessagesRead) -> Result<MessagesPage, Error> {
+        self.client.ask(Verb::MessagesRead, &MessagesRead { view: None, ..input.clone() }).await
+    }
+
+    /// A read with `view: "threads"`.
+    pub async fn threads_read(&self, input: &MessagesRead) -> Result<ThreadsPage, Error> {
+        self.client.ask(Verb::MessagesRead, &MessagesRead { view: Some(View::Threads), ..input.clone() }).await
+    }
+
+    /// A read with `view: "handoffs"`.
+    pub async fn handoffs_read(&self, input: &MessagesRead) -> Result<HandoffsPage, Error> {
+        self.client.ask(Verb::MessagesRead, &MessagesRead { view: Some(View::Handoffs), ..input.clone() }).await
+    }
+
+    /// A read with `view: "runs"`.
+    pub async fn runs_read(&self, input: &MessagesRead) -> Result<RunsPage, Error> {
+        self.client.ask(Verb::MessagesRead, &MessagesRead { view: Some(View::Runs), ..input.clone() }).await
+    }
+
+    pub async fn messages_ack(&self, input: &MessagesAck) -> Result<MessageReply, Error> {
+        self.client.ask(Verb::MessagesAck, input).await
+    }
+
+    pub async fn handoff_request(&self, input: &HandoffRequest) -> Result<HandoffReply, Error> {
+        self.client.ask(Verb::HandoffRequest, input).await
+    }
+
+    pub async fn handoff_respond(&self, input: &HandoffRespond) -> Result<HandoffResponseReply, Error> {
+        self.client.ask(Verb::HandoffRespond, input).await
+    }
+}

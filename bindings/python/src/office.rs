@@ -1,0 +1,45 @@
+//! The post-office client.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use sortroom::{ProcessEnvironment, TokioHost};
+use sortroom_core::postoffice::Client;
+use sortroom_core::surface;
+
+use crate::channel::Channel;
+use crate::runtime::{PerProcess, block_on};
+use crate::values::{outcome, text};
+
+#[pyclass(frozen, module = "sortroom._native")]
+pub struct Office {
+    options: String,
+    client: PerProcess<Client>,
+}
+
+impl Office {
+    pub fn client(&self, py: Python) -> PyResult<Client> {
+        self.client
+            .get_or_make(py, || Ok(surface::client(Arc::new(TokioHost::default()), ProcessEnvironment, &self.options)))
+    }
+}
+
+#[pymethods]
+impl Office {
+    #[new]
+    fn new(options: &[u8]) -> PyResult<Self> {
+        Ok(Self { options: text(options)?.to_owned(), client: PerProcess::new() })
+    }
+
+    fn call<'py>(&self, py: Python<'py>, verb: &str, payload: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        outcome(py, block_on(py, surface::call(&self.client(py)?, verb, text(payload)?))?)
+    }
+
+    fn start_call(&self, py: Python, channel: &Channel, task: u64, verb: &str, payload: &[u8]) -> PyResult<()> {
+        channel.start(py, task, surface::call(&self.client(py)?, verb, text(payload)?))
+    }
+
+    fn start_operation(&self, py: Python, channel: &Channel, task: u64, name: &str, input: &[u8]) -> PyResult<()> {
+        channel.start(py, task, surface::operate(&self.client(py)?, name, text(input)?, channel.callbacks(task)))
+    }
+}

@@ -1,0 +1,5 @@
+export * from './postoffice/errors.js';
+export * from './postoffice/functions.js';
+export * from './postoffice/office.js';
+export type { Exchange, Fetch, Transport, TransportReply, TransportRequest } from './transport.js';
+export type * from './wire.js';

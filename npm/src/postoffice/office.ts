@@ -1,0 +1,80 @@
+import { type Fetch, fetchTransport, type Transport } from '../transport.js';
+import type * as wire from '../wire.js';
+import { Connection } from './connection.js';
+import type { PostOfficeError } from './errors.js';
+import type { PostOfficeVerb } from './functions.js';
+
+export interface PostOfficeOptions {
+  /** Give both `url` and `token`, or neither to use the environment's. */
+  url?: string | undefined;
+  token?: string | undefined;
+  /** Uses the token that `sortroom token issue NAME --save` kept for this agent. */
+  agent?: string | undefined;
+  /** Allows plain `http` to a host other than this one. */
+  allowHttp?: boolean | undefined;
+  /** For each attempt, on top of any `wait_ms`. Default 15,000. */
+  timeoutMs?: number | undefined;
+  /** Attempts after the first. Default 2. */
+  retries?: number | undefined;
+  fetch?: Fetch | undefined;
+  /** Replaces `fetch` altogether. See `nodeHttp()` in `sortroom/node-http`. */
+  transport?: Transport | undefined;
+}
+
+export interface CallOptions {
+  /** Ends the call with `HQ_UNAVAILABLE`. A write may still land. */
+  signal?: AbortSignal | undefined;
+}
+
+type Result<Reply> = Promise<Reply | PostOfficeError>;
+type Pages = { threads: wire.ThreadsPage; handoffs: wire.HandoffsPage; runs: wire.RunsPage };
+
+/** A post-office client. Failures are returned, never thrown: test each result with `isPostOfficeError`. */
+export class PostOffice {
+  readonly #connection: Connection;
+
+  constructor({ fetch, transport, url, token, agent, allowHttp, timeoutMs, retries }: PostOfficeOptions = {}) {
+    const settings = { url, token, agent, allowHttp, timeoutMs, retries };
+    this.#connection = new Connection(transport ?? fetchTransport(fetch), settings);
+  }
+
+  /** Any call, with its reply as it came. */
+  call(verb: PostOfficeVerb, payload?: object, options?: CallOptions): Result<Record<string, unknown>> {
+    return this.#connection.call(verb, payload, options?.signal);
+  }
+
+  agentsList(input?: wire.AgentsList, options?: CallOptions): Result<wire.AgentsReply> {
+    return this.#connection.call('agents.list', input, options?.signal);
+  }
+
+  threadsOpen(input: wire.ThreadsOpen, options?: CallOptions): Result<wire.ThreadReply> {
+    return this.#connection.call('threads.open', input, options?.signal);
+  }
+
+  /** Succeeds only once the message is on the server's disk. */
+  messagesSend(input: wire.MessagesSend, options?: CallOptions): Result<wire.MessageReply> {
+    return this.#connection.call('messages.send', input, options?.signal);
+  }
+
+  /** Mail comes back from every read until it is acked. With `view`, gives those rows in place of messages. */
+  messagesRead<V extends wire.View>(input: wire.MessagesRead & { view: V }, options?: CallOptions): Result<Pages[V]>;
+  messagesRead(input?: Omit<wire.MessagesRead, 'view'>, options?: CallOptions): Result<wire.MessagesPage>;
+  messagesRead(input?: wire.MessagesRead, options?: CallOptions): Result<unknown> {
+    return this.#connection.call('messages.read', input, options?.signal);
+  }
+
+  /** Says that a message has been dealt with. A second ack changes nothing. */
+  messagesAck(input: wire.MessagesAck, options?: CallOptions): Result<wire.MessageReply> {
+    return this.#connection.call('messages.ack', input, options?.signal);
+  }
+
+  /** Offers a thread that the caller owns to someone else. */
+  handoffRequest(input: wire.HandoffRequest, options?: CallOptions): Result<wire.HandoffReply> {
+    return this.#connection.call('handoff.request', input, options?.signal);
+  }
+
+  /** Answers an offer. The first to accept becomes the owner. */
+  handoffRespond(input: wire.HandoffRespond, options?: CallOptions): Result<wire.HandoffResponseReply> {
+    return this.#connection.call('handoff.respond', input, options?.signal);
+  }
+}

@@ -1,0 +1,88 @@
+// How a request reaches the post office. A transport moves bytes and decides nothing.
+
+export interface TransportRequest {
+  url: string;
+  /** The value of the `Authorization` header. */
+  authorization: string;
+  /** JSON text. */
+  body: string;
+  /** Stop reading past this size. */
+  maxReplyBytes: number;
+}
+
+export interface TransportReply {
+  status: number;
+  /** Whether the `Sortroom-Protocol` header was there. */
+  hasProtocol: boolean;
+  retryAfter: string | undefined;
+  /** `undefined` if it was over `maxReplyBytes`. */
+  body: Uint8Array | undefined;
+}
+
+export interface Exchange {
+  reply: Promise<TransportReply>;
+  cancel(): void;
+}
+
+/** POSTs one request and reads the whole reply. It must follow no redirect. */
+export type Transport = (request: TransportRequest) => Exchange;
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
+export function fetchTransport(fetch?: Fetch): Transport {
+  return (request) => {
+    const controller = new AbortController();
+    return { reply: post(fetch ?? globalThis.fetch, request, controller), cancel: () => controller.abort() };
+  };
+}
+
+async function post(fetch: Fetch, request: TransportRequest, controller: AbortController): Promise<TransportReply> {
+  const response = await fetch(request.url, {
+    method: 'POST',
+    headers: { Authorization: request.authorization, 'Content-Type': 'application/json' },
+    body: request.body,
+    redirect: 'manual',
+    signal: controller.signal,
+  });
+  const body = await readBody(response, request.maxReplyBytes);
+  if (!body) controller.abort();
+  return {
+    // A browser hides the status of a redirect that it did not follow.
+    status: response.type === 'opaqueredirect' ? 302 : response.status,
+    hasProtocol: response.headers?.get('sortroom-protocol') != null,
+    retryAfter: response.headers?.get('retry-after') ?? undefined,
+    body,
+  };
+}
+
+async function readBody(response: Response, maxBytes: number): Promise<Uint8Array | undefined> {
+  // An empty reply has no stream, and neither has a test's stand-in for a Response.
+  const reader = response.body?.getReader?.();
+  if (!reader) return new TextEncoder().encode(await response.text());
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    size += next.value.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(next.value);
+  }
+  if (chunks.length === 1) return chunks[0];
+  const body = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of chunks) {
+    body.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return body;
+}
+
+/** Whether a transport's error proves that no connection was made. A browser's never does. */
+export function neverConnected(thrown: unknown): boolean {
+  const { code, syscall, cause, errors } = Object(thrown) as Record<string, unknown>;
+  if (syscall === 'connect' || syscall === 'getaddrinfo') return true;
+  if (code === 'ECONNREFUSED' || code === 'UND_ERR_CONNECT_TIMEOUT') return true;
+  if (typeof code === 'string' && /CERT|^UNABLE_TO_VERIFY/.test(code)) return true;
+  if (Array.isArray(errors) && errors.length > 0) return errors.every(neverConnected);
+  return cause !== undefined && cause !== thrown && neverConnected(cause);
+}

@@ -1,0 +1,293 @@
+// Generated from the Rust types by `./dev types`.
+
+export type AgentsList = {
+  /** Adds each agent's `unacked`, `oldest_unacked_at` and `open_runs`. */
+  stats?: boolean | null | undefined;
+};
+
+export type ThreadsOpen = {
+  subject: string;
+  /** A UUID of your choosing that groups threads. */
+  project?: string | null | undefined;
+  intent?: string | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type MessagesSend = {
+  /** Required unless `reply_to` is given. */
+  to?: Recipients | null | undefined;
+  /** Required unless `reply_to` is given. */
+  thread?: string | null | undefined;
+  /** Up to 2,048 characters. Required unless `outcome` is given. */
+  summary?: string | null | undefined;
+  /** Default `inform`. */
+  intent?: SendIntent | null | undefined;
+  context_refs?: Array<string> | null | undefined;
+  request?: string | null | undefined;
+  expected_output?: string | null | undefined;
+  /** How soon the recipient's inbox shows it. Default `normal`. */
+  tier?: Tier | null | undefined;
+  /** Long text beside the summary, up to 256 KiB. */
+  body?: string | null | undefined;
+  /** Any JSON of the sender's, up to 16 KiB. */
+  meta?: unknown | undefined;
+  /** The id of the message answered, from which `to` and `thread` default. */
+  reply_to?: string | null | undefined;
+  /** With intent `request`: starts a run, which fails unless it has ended by then. */
+  deadline_ms?: number | null | undefined;
+  /** Ends the run that `reply_to` names. */
+  outcome?: Outcome | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+/** An agent's name or id, a list of them, or `"*"` for every other agent. */
+export type Recipients = string | Array<string>;
+
+/** Why a message is sent. */
+export type SendIntent = "inform" | "request" | "respond";
+
+export type MessagesRead = {
+  thread?: string | null | undefined;
+  /** Only rows with this status. Never poll with `sent`: a reader that dies then never sees that mail again. */
+  status?: string | null | undefined;
+  /** Default 25, at most 100. */
+  limit?: number | null | undefined;
+  /** Holds an empty read until something comes, up to 60,000. */
+  wait_ms?: number | null | undefined;
+  /** The `cursor` of an earlier reply, to continue from. */
+  after?: string | null | undefined;
+  /** Marks nothing as read. */
+  peek?: boolean | null | undefined;
+  box?: MailBox | null | undefined;
+  view?: View | null | undefined;
+  id?: string | null | undefined;
+  from?: string | null | undefined;
+  to?: string | null | undefined;
+  order?: Order | null | undefined;
+  /** `false` leaves out each message's `body` and each run's `text`. */
+  bodies?: boolean | null | undefined;
+  /** Takes the requests of open runs, each under a lease this long. */
+  lease_ms?: number | null | undefined;
+  /** Leases to extend. The reply has only those that are still held. */
+  renew?: Array<string> | null | undefined;
+  /** Leases to give back, without spending an attempt. */
+  release?: Array<string> | null | undefined;
+};
+
+/** Whose messages a read shows, in place of the caller's unacked mail. */
+export type MailBox = "sent" | "thread" | "all";
+
+/** Which rows a read shows in place of messages. */
+export type View = "threads" | "handoffs" | "runs";
+
+export type Order = "oldest" | "newest";
+
+export type MessagesAck = {
+  /** The message's id. */
+  message: string;
+};
+
+export type HandoffRequest = {
+  thread: string;
+  /** Default: the thread's other participants. */
+  to?: string | null | undefined;
+  summary?: string | null | undefined;
+  /** The offer expires after this long. Default 24 hours. */
+  deadline_ms?: number | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type HandoffRespond = {
+  thread: string;
+  accept: boolean;
+  summary?: string | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type AgentsReply = {
+  /** The caller's name. */
+  self: string;
+  /** What the caller's token may do. */
+  scopes: Array<string>;
+  /** Every agent of the organisation that can be addressed. */
+  agents: Array<Agent>;
+  ignored?: Array<string>;
+};
+
+export type Agent = {
+  id: string;
+  name: string;
+  /** Waiting for mail now, or seen within a minute. */
+  online: boolean;
+  last_seen_at: string | null;
+  /** With `stats`: how many of its messages are not acked. */
+  unacked?: number;
+  /** With `stats`: when the oldest of those was sent, or null if there is none. */
+  oldest_unacked_at?: string | null;
+  /** With `stats`: how many runs it has been given that have not ended. */
+  open_runs?: number;
+};
+
+export type ThreadReply = {
+  thread: Thread;
+  ignored?: Array<string>;
+};
+
+export type Thread = {
+  id: string;
+  subject: string;
+  project: string | null;
+  intent: string | null;
+  owner: string;
+  /** The opener, and everyone who has sent or received mail in it. */
+  participants: Array<string>;
+  created_at: string;
+  last_message_at: string | null;
+};
+
+export type MessageReply = {
+  message: Message;
+  /** After a send to a list or to `"*"`: one for each recipient, without the `body` that they share. */
+  messages?: Array<Message>;
+  ignored?: Array<string>;
+};
+
+export type Message = {
+  id: string;
+  thread: string;
+  /** The sender's name, or null on the post office's own notices. */
+  from: string | null;
+  to: string;
+  intent: Intent;
+  summary: string;
+  context_refs: Array<string>;
+  request: string | null;
+  expected_output: string | null;
+  /** In a read, the status from before that read. */
+  status: MessageStatus;
+  created_at: string;
+  read_at: string | null;
+  acked_at: string | null;
+  tier?: Tier;
+  body?: string;
+  /** Any JSON value, kept as its text so that key order and long numbers survive. */
+  meta?: unknown;
+  reply_to?: string;
+  deadline_ms?: number;
+  /** On a request that starts a run, and on an offer. */
+  deadline_at?: string;
+  /** On the one message that tells a delegator how the run `reply_to` ended. */
+  outcome?: Outcome;
+  /** Beside `outcome`: the agent that the run was given to. */
+  agent?: string;
+  /** The id of the offer that this message makes, answers or closes. */
+  handoff?: string;
+  /** In a read with `lease_ms` or `renew`. */
+  lease?: string;
+  /** Beside `lease`: how many times the run has been taken, this time included. */
+  attempts?: number;
+};
+
+export type Intent = "inform" | "request" | "respond" | "handoff_request" | "handoff_respond";
+
+export type MessageStatus = "sent" | "read" | "acked";
+
+/** How soon something should have its reader's attention, most pressing first. */
+export type Tier = "critical" | "urgent" | "normal" | "deferred";
+
+/** How a run ended. */
+export type Outcome = "delivered" | "failed" | "cancelled";
+
+export type MessagesPage = {
+  messages: Array<Message>;
+  cursor: string;
+  ignored?: Array<string>;
+};
+
+export type ThreadsPage = {
+  threads: Array<Thread>;
+  cursor: string;
+  ignored?: Array<string>;
+};
+
+export type HandoffsPage = {
+  handoffs: Array<Handoff>;
+  cursor: string;
+  ignored?: Array<string>;
+};
+
+export type Handoff = {
+  id: string;
+  thread: string;
+  from: string;
+  to: Array<string>;
+  /** Those of `to` who have declined. */
+  declined: Array<string>;
+  status: HandoffStatus;
+  created_at: string;
+  deadline_at: string;
+};
+
+export type HandoffStatus = "open" | "accepted" | "declined" | "expired" | "replaced";
+
+export type RunsPage = {
+  runs: Array<Run>;
+  cursor: string;
+  ignored?: Array<string>;
+};
+
+export type Run = {
+  /** Also the id of its request. */
+  id: string;
+  thread: string;
+  from: string;
+  to: string;
+  summary: string;
+  status: RunStatus;
+  created_at: string;
+  deadline_at: string;
+  ended_at: string | null;
+  attempts: number;
+  /** The answer, on `delivered` only. */
+  text?: string;
+  /** The reason, on `failed` only. */
+  error?: string;
+  /** Any JSON value, kept as its text so that key order and long numbers survive. */
+  meta?: unknown;
+};
+
+export type RunStatus = "started" | "delivered" | "failed" | "cancelled";
+
+export type HandoffReply = {
+  handoff: Handoff;
+  ignored?: Array<string>;
+};
+
+export type HandoffResponseReply = {
+  handoff: Handoff;
+  thread: Thread;
+  ignored?: Array<string>;
+};
+
+/** A failed call. No field ever holds the token. */
+export type ErrorFields = {
+  /** What went wrong, with all that the server said about it. */
+  error: string;
+  code: Code;
+  /** A write may have landed. Repeating it with the same `idempotency_key` is safe. */
+  maybeApplied: boolean;
+  /** What to do next. */
+  hint?: string;
+  /** The HTTP status, if a reply came. */
+  status?: number;
+  /** The server's own word for the failure, such as `unknown_recipient`. */
+  reason?: string;
+  retryAfterMs?: number;
+};
+
+/** What kind of failure it was, and so who can mend it. */
+export type Code = "HQ_NOT_CONFIGURED" | "HQ_UNAUTHORIZED" | "HQ_FORBIDDEN" | "HQ_NOT_FOUND" | "HQ_REJECTED" | "HQ_UNAVAILABLE";

@@ -1,0 +1,42 @@
+"""What the blocking and the async client share."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from . import _native
+from ._json import to_payload
+
+Verb: TypeAlias = Literal[
+    "agents.list",
+    "threads.open",
+    "messages.send",
+    "messages.read",
+    "messages.ack",
+    "handoff.request",
+    "handoff.respond",
+]
+
+
+class BaseOffice:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        agent: str | None = None,
+        allow_http: bool = False,
+        timeout_ms: int | None = None,
+        retries: int | None = None,
+    ) -> None:
+        """Give both ``url`` and ``token``, or neither to use the environment's.
+
+        ``agent`` uses the token that ``sortroom token issue NAME --save`` kept. ``allow_http`` allows plain http to
+        another host. ``timeout_ms`` (default 15,000) is for each attempt, on top of any ``wait_ms``, and ``retries``
+        (default 2) counts the attempts after the first. Wrong settings are reported by each call.
+        """
+        options = {"url": url, "token": token, "agent": agent, "allowHttp": allow_http}
+        self._office = _native.Office(to_payload({**options, "timeoutMs": timeout_ms, "retries": retries}))
+
+    def __repr__(self) -> str:
+        return f"<sortroom.{type(self).__name__}>"

@@ -1,0 +1,109 @@
+"""Runs the core's operations for asyncio.
+
+One daemon thread waits for the events of all operations and hands each to its own event loop. asyncio is imported
+only when it is used, since it would treble the time to import this package.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from . import _native
+from ._json import to_json
+
+if TYPE_CHECKING:
+    import asyncio
+
+#: Starts an operation on a channel, given the task's number, the operation's name and its JSON input.
+Start: TypeAlias = Callable[[_native.Channel, int, str, bytes], None]
+AsyncCallbacks: TypeAlias = Mapping[str, Callable[[Any], Awaitable[object]]]
+
+
+def answer_raised(channel: _native.Channel, call: int, error: BaseException) -> None:
+    text = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    channel.answer(call, False, text.encode("utf-8", "replace"))
+
+
+class _Task:
+    """One operation, on the event loop that awaits it."""
+
+    def __init__(self, channel: _native.Channel, loop: asyncio.AbstractEventLoop, callbacks: AsyncCallbacks) -> None:
+        self.channel = channel
+        self.loop = loop
+        self.callbacks = callbacks
+        self.result: asyncio.Future[Any] = loop.create_future()
+        self.calls: dict[int, asyncio.Task[None]] = {}
+
+    def handle(self, kind: str, value: Any) -> None:
+        if self.result.done():
+            return
+        if kind == "returned":
+            self.result.set_result(value)
+        elif kind == "raised":
+            self.result.set_exception(value)
+        elif kind == "call":
+            self.calls[value[0]] = self.loop.create_task(self._call(*value))
+        elif running := self.calls.pop(value, None):
+            running.cancel()
+
+    async def _call(self, call: int, name: str, argument: Any) -> None:
+        try:
+            self.channel.answer(call, True, to_json(await self.callbacks[name](argument)))
+        except BaseException as error:
+            # Even a cancellation is answered: the function may have raised one of its own while the core still waits.
+            answer_raised(self.channel, call, error)
+            if not isinstance(error, Exception):
+                raise
+        finally:
+            self.calls.pop(call, None)
+
+
+class _Pump:
+    def __init__(self) -> None:
+        self.channel = _native.Channel()
+        self.tasks: dict[int, _Task] = {}
+        self.numbers = count()
+        threading.Thread(target=self._run, name="sortroom", daemon=True).start()
+
+    def _run(self) -> None:
+        while True:
+            self._pass_on(self.channel.wait())
+
+    def _pass_on(self, events: list[tuple[int, Any, Any]]) -> None:
+        by_loop: dict[asyncio.AbstractEventLoop, list[tuple[_Task, str, Any]]] = {}
+        for number, kind, value in events:
+            if task := self.tasks.get(number):
+                by_loop.setdefault(task.loop, []).append((task, kind, value))
+        for loop, batch in by_loop.items():
+            with suppress(RuntimeError):  # The loop has closed, so nobody waits.
+                loop.call_soon_threadsafe(_handle_all, batch)
+
+
+def _handle_all(batch: list[tuple[_Task, str, Any]]) -> None:
+    for task, kind, value in batch:
+        task.handle(kind, value)
+
+
+# By process, since a forked child has its parent's pump but not the thread.
+_pumps: dict[int, _Pump] = {}
+
+
+async def run_async(start: Start, name: str, input: bytes, callbacks: AsyncCallbacks | None = None) -> Any:
+    import asyncio
+
+    pump = _pumps.get(os.getpid()) or _pumps.setdefault(os.getpid(), _Pump())
+    number = next(pump.numbers)
+    task = pump.tasks[number] = _Task(pump.channel, asyncio.get_running_loop(), callbacks or {})
+    try:
+        start(pump.channel, number, name, input)
+        return await task.result
+    finally:
+        del pump.tasks[number]
+        pump.channel.abort(number)
+        for running in list(task.calls.values()):
+            running.cancel()

@@ -1,0 +1,355 @@
+"""What the post office takes and gives. Generated from the Rust types by `./dev types`."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias, TypedDict
+
+Recipients: TypeAlias = str | list[str]
+SendIntent: TypeAlias = Literal["inform", "request", "respond"]
+MailBox: TypeAlias = Literal["sent", "thread", "all"]
+View: TypeAlias = Literal["threads", "handoffs", "runs"]
+Order: TypeAlias = Literal["oldest", "newest"]
+Intent: TypeAlias = Literal["inform", "request", "respond", "handoff_request", "handoff_respond"]
+MessageStatus: TypeAlias = Literal["sent", "read", "acked"]
+Tier: TypeAlias = Literal["critical", "urgent", "normal", "deferred"]
+Outcome: TypeAlias = Literal["delivered", "failed", "cancelled"]
+HandoffStatus: TypeAlias = Literal["open", "accepted", "declined", "expired", "replaced"]
+RunStatus: TypeAlias = Literal["started", "delivered", "failed", "cancelled"]
+Code: TypeAlias = Literal["HQ_NOT_CONFIGURED", "HQ_UNAUTHORIZED", "HQ_FORBIDDEN", "HQ_NOT_FOUND", "HQ_REJECTED", "HQ_UNAVAILABLE"]
+
+
+class AgentsList(TypedDict, total=False):
+    """The keys of `AgentsList`."""
+    #: Adds each agent's `unacked`, `oldest_unacked_at` and `open_runs`.
+    stats: bool | None
+
+
+_ThreadsOpen = TypedDict("_ThreadsOpen", {
+    "subject": "str",
+})
+
+
+class ThreadsOpen(_ThreadsOpen, total=False):
+    """The keys of `ThreadsOpen`."""
+    #: A UUID of your choosing that groups threads.
+    project: str | None
+    intent: str | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+class MessagesSend(TypedDict, total=False):
+    """The keys of `MessagesSend`."""
+    #: Required unless `reply_to` is given.
+    to: Recipients | None
+    #: Required unless `reply_to` is given.
+    thread: str | None
+    #: Up to 2,048 characters. Required unless `outcome` is given.
+    summary: str | None
+    #: Default `inform`.
+    intent: SendIntent | None
+    context_refs: list[str] | None
+    request: str | None
+    expected_output: str | None
+    #: How soon the recipient's inbox shows it. Default `normal`.
+    tier: Tier | None
+    #: Long text beside the summary, up to 256 KiB.
+    body: str | None
+    #: Any JSON of the sender's, up to 16 KiB.
+    meta: Any
+    #: The id of the message answered, from which `to` and `thread` default.
+    reply_to: str | None
+    #: With intent `request`: starts a run, which fails unless it has ended by then.
+    deadline_ms: int | None
+    #: Ends the run that `reply_to` names.
+    outcome: Outcome | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+class MessagesRead(TypedDict, total=False):
+    """The keys of `MessagesRead`."""
+    thread: str | None
+    #: Only rows with this status. Never poll with `sent`: a reader that dies then never sees that mail again.
+    status: str | None
+    #: Default 25, at most 100.
+    limit: int | None
+    #: Holds an empty read until something comes, up to 60,000.
+    wait_ms: int | None
+    #: The `cursor` of an earlier reply, to continue from.
+    after: str | None
+    #: Marks nothing as read.
+    peek: bool | None
+    box: MailBox | None
+    id: str | None
+    from_: str | None
+    to: str | None
+    order: Order | None
+    #: `false` leaves out each message's `body` and each run's `text`.
+    bodies: bool | None
+    #: Takes the requests of open runs, each under a lease this long.
+    lease_ms: int | None
+    #: Leases to extend. The reply has only those that are still held.
+    renew: list[str] | None
+    #: Leases to give back, without spending an attempt.
+    release: list[str] | None
+
+
+_MessagesAck = TypedDict("_MessagesAck", {
+    #: The message's id.
+    "message": "str",
+})
+
+
+class MessagesAck(_MessagesAck, total=False):
+    """The keys of `MessagesAck`."""
+
+
+_HandoffRequest = TypedDict("_HandoffRequest", {
+    "thread": "str",
+})
+
+
+class HandoffRequest(_HandoffRequest, total=False):
+    """The keys of `HandoffRequest`."""
+    #: Default: the thread's other participants.
+    to: str | None
+    summary: str | None
+    #: The offer expires after this long. Default 24 hours.
+    deadline_ms: int | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+_HandoffRespond = TypedDict("_HandoffRespond", {
+    "thread": "str",
+    "accept": "bool",
+})
+
+
+class HandoffRespond(_HandoffRespond, total=False):
+    """The keys of `HandoffRespond`."""
+    summary: str | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+_AgentsReply = TypedDict("_AgentsReply", {
+    #: The caller's name.
+    "self": "str",
+    #: What the caller's token may do.
+    "scopes": "list[str]",
+    #: Every agent of the organisation that can be addressed.
+    "agents": "list[Agent]",
+})
+
+
+class AgentsReply(_AgentsReply, total=False):
+    """The keys of `AgentsReply`."""
+    ignored: list[str]
+
+
+_Agent = TypedDict("_Agent", {
+    "id": "str",
+    "name": "str",
+    #: Waiting for mail now, or seen within a minute.
+    "online": "bool",
+    "last_seen_at": "str | None",
+})
+
+
+class Agent(_Agent, total=False):
+    """The keys of `Agent`."""
+    #: With `stats`: how many of its messages are not acked.
+    unacked: int
+    #: With `stats`: when the oldest of those was sent, or null if there is none.
+    oldest_unacked_at: str | None
+    #: With `stats`: how many runs it has been given that have not ended.
+    open_runs: int
+
+
+_ThreadReply = TypedDict("_ThreadReply", {
+    "thread": "Thread",
+})
+
+
+class ThreadReply(_ThreadReply, total=False):
+    """The keys of `ThreadReply`."""
+    ignored: list[str]
+
+
+_Thread = TypedDict("_Thread", {
+    "id": "str",
+    "subject": "str",
+    "project": "str | None",
+    "intent": "str | None",
+    "owner": "str",
+    #: The opener, and everyone who has sent or received mail in it.
+    "participants": "list[str]",
+    "created_at": "str",
+    "last_message_at": "str | None",
+})
+
+
+class Thread(_Thread, total=False):
+    """The keys of `Thread`."""
+
+
+_MessageReply = TypedDict("_MessageReply", {
+    "message": "Message",
+})
+
+
+class MessageReply(_MessageReply, total=False):
+    """The keys of `MessageReply`."""
+    #: After a send to a list or to `"*"`: one for each recipient, without the `body` that they share.
+    messages: list[Message]
+    ignored: list[str]
+
+
+_Message = TypedDict("_Message", {
+    "id": "str",
+    "thread": "str",
+    #: The sender's name, or null on the post office's own notices.
+    "from": "str | None",
+    "to": "str",
+    "intent": "Intent",
+    "summary": "str",
+    "context_refs": "list[str]",
+    "request": "str | None",
+    "expected_output": "str | None",
+    #: In a read, the status from before that read.
+    "status": "MessageStatus",
+    "created_at": "str",
+    "read_at": "str | None",
+    "acked_at": "str | None",
+})
+
+
+class Message(_Message, total=False):
+    """The keys of `Message`."""
+    tier: Tier
+    body: str
+    #: Any JSON value, kept as its text so that key order and long numbers survive.
+    meta: Any
+    reply_to: str
+    deadline_ms: int
+    #: On a request that starts a run, and on an offer.
+    deadline_at: str
+    #: On the one message that tells a delegator how the run `reply_to` ended.
+    outcome: Outcome
+    #: Beside `outcome`: the agent that the run was given to.
+    agent: str
+    #: The id of the offer that this message makes, answers or closes.
+    handoff: str
+    #: In a read with `lease_ms` or `renew`.
+    lease: str
+    #: Beside `lease`: how many times the run has been taken, this time included.
+    attempts: int
+
+
+_MessagesPage = TypedDict("_MessagesPage", {
+    "messages": "list[Message]",
+    "cursor": "str",
+})
+
+
+class MessagesPage(_MessagesPage, total=False):
+    """The keys of `MessagesPage`."""
+    ignored: list[str]
+
+
+_ThreadsPage = TypedDict("_ThreadsPage", {
+    "threads": "list[Thread]",
+    "cursor": "str",
+})
+
+
+class ThreadsPage(_ThreadsPage, total=False):
+    """The keys of `ThreadsPage`."""
+    ignored: list[str]
+
+
+_HandoffsPage = TypedDict("_HandoffsPage", {
+    "handoffs": "list[Handoff]",
+    "cursor": "str",
+})
+
+
+class HandoffsPage(_HandoffsPage, total=False):
+    """The keys of `HandoffsPage`."""
+    ignored: list[str]
+
+
+_Handoff = TypedDict("_Handoff", {
+    "id": "str",
+    "thread": "str",
+    "from": "str",
+    "to": "list[str]",
+    #: Those of `to` who have declined.
+    "declined": "list[str]",
+    "status": "HandoffStatus",
+    "created_at": "str",
+    "deadline_at": "str",
+})
+
+
+class Handoff(_Handoff, total=False):
+    """The keys of `Handoff`."""
+
+
+_RunsPage = TypedDict("_RunsPage", {
+    "runs": "list[Run]",
+    "cursor": "str",
+})
+
+
+class RunsPage(_RunsPage, total=False):
+    """The keys of `RunsPage`."""
+    ignored: list[str]
+
+
+_Run = TypedDict("_Run", {
+    #: Also the id of its request.
+    "id": "str",
+    "thread": "str",
+    "from": "str",
+    "to": "str",
+    "summary": "str",
+    "status": "RunStatus",
+    "created_at": "str",
+    "deadline_at": "str",
+    "ended_at": "str | None",
+    "attempts": "int",
+})
+
+
+class Run(_Run, total=False):
+    """The keys of `Run`."""
+    #: The answer, on `delivered` only.
+    text: str
+    #: The reason, on `failed` only.
+    error: str
+    #: Any JSON value, kept as its text so that key order and long numbers survive.
+    meta: Any
+
+
+_HandoffReply = TypedDict("_HandoffReply", {
+    "handoff": "Handoff",
+})
+
+
+class HandoffReply(_HandoffReply, total=False):
+    """The keys of `HandoffReply`."""
+    ignored: list[str]
+
+
+_HandoffResponseReply = TypedDict("_HandoffResponseReply", {
+    "handoff": "Handoff",
+    "thread": "Thread",
+})
+
+
+class HandoffResponseReply(_HandoffResponseReply, total=False):
+    """The keys of `HandoffResponseReply`."""
+    ignored: list[str]

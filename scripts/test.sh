@@ -1,0 +1,89 @@
+# The test suites and the benchmarks. A suite run by name uses whatever was last built.
+
+quick_suites=(lint rust node python)
+system_suites=(crash browser packaging)
+
+run_tests() {
+  local suites=("${quick_suites[@]}") suite
+  case ${1:-} in
+    '') ;;
+    --all) suites+=("${system_suites[@]}") ;;
+    *)
+      declare -F "suite_$1" >/dev/null || fail "there is no suite $1; try ${quick_suites[*]} ${system_suites[*]}"
+      need_rust
+      "suite_$1" "${@:2}"
+      return
+      ;;
+  esac
+  build
+  for suite in "${suites[@]}"; do
+    say "Suite: $suite"
+    "suite_$suite"
+  done
+  say 'All suites passed'
+}
+
+# node_tests FOLDER [FILE]…: the given test files, else all in the folder.
+node_tests() {
+  local files=("${@:2}")
+  [[ $# -gt 1 ]] || files=("$1"/*.test.mjs)
+  node --test --test-reporter spec --test-timeout 900000 "${files[@]}"
+}
+
+suite_lint() {
+  need_node
+  need_python
+  cargo fmt --all --check
+  cargo clippy --quiet --locked --workspace --all-targets --all-features -- --deny warnings
+  biome ci --error-on-warnings
+  tsc --project npm
+  ruff format --check --quiet
+  ruff check --quiet
+  mypy
+  write_types build/types
+  local file
+  for file in npm/src/wire.ts python/sortroom/wire.py; do
+    diff "$file" "build/types/$file" || fail "$file has drifted from the Rust types: run ./dev types"
+  done
+}
+
+suite_rust() {
+  cargo test --quiet --locked --workspace --exclude sortroom-python --exclude sortroom-wasm --exclude sortroom-bindgen "$@"
+}
+
+suite_node() { node_tests tests/node "$@"; }
+
+suite_python() { pytest --quiet "${@:-tests/python}"; }
+
+suite_crash() {
+  need_program strace strace
+  node_tests tests/crash "$@"
+}
+
+suite_browser() {
+  [[ -n ${CHROMIUM:-} ]] || need_program chromium chromium
+  node_tests tests/browser "$@"
+}
+
+suite_packaging() {
+  [[ -n ${CHROMIUM:-} ]] || need_program chromium chromium
+  build_dist
+  node_tests tests/packaging "$@"
+}
+
+format_all() {
+  need_node
+  need_python
+  cargo fmt --all
+  biome check --write
+  ruff check --quiet --fix --exit-zero
+  ruff format --quiet
+}
+
+run_benchmarks() {
+  profile=release
+  build
+  has redis-server || conda_install redis redis-server=8.8.0 || need_program redis-server redis-server
+  need_program nats-server nats-server
+  PATH=$PATH:$cache/redis/bin node tests/bench/run.mjs "$@"
+}

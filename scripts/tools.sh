@@ -1,0 +1,88 @@
+# Finds or installs the tools. Each `need_…` is quick when there is nothing to do.
+
+root=$PWD
+cache=${SORTROOM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sortroom}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+# The built packages and command come first, so that tests and examples use them.
+export PATH=$root/build/bin:$root/node_modules/.bin:$cache/venv/bin:$PATH
+export PYTHONPATH=$root/build/python
+export PYO3_PYTHON=$cache/venv/bin/python
+
+say() { printf '==> %s\n' "$*" >&2; }
+fail() {
+  printf 'dev: %s\n' "$*" >&2
+  exit 1
+}
+has() { command -v "$1" >/dev/null; }
+
+need_rust() {
+  has cargo || fail 'Rust is needed: install it from https://rustup.rs'
+  # Cargo judges freshness by file times alone, so it could take another checkout's build for this one's.
+  local stamp=$CARGO_TARGET_DIR/checkout
+  if [[ $(cat "$stamp" 2>/dev/null) != "$root" ]]; then
+    mkdir -p "$CARGO_TARGET_DIR"
+    find "$CARGO_TARGET_DIR" -maxdepth 5 -path '*/.fingerprint/sortroom*' -prune -exec rm -rf {} +
+    echo "$root" >"$stamp"
+  fi
+}
+
+# conda_install NAME PACKAGE…: installs conda-forge packages into the cache, under NAME.
+conda_install() {
+  local prefix=$cache/$1
+  shift
+  [[ $(cat "$prefix/.packages" 2>/dev/null) != "$*" ]] || return 0
+  has micromamba || return 1
+  say "Installing $* from conda-forge"
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 &&
+    echo "$*" >"$prefix/.packages"
+}
+
+# need_program PROGRAM DEBIAN-PACKAGE: a system program, which is installed only where we are root on Debian.
+need_program() {
+  ! has "$1" || return 0
+  [[ $EUID == 0 ]] && has apt-get || fail "$1 is needed: install it (the Debian package is $2)"
+  say "Installing $2"
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$2" >&2
+}
+
+# Runs cargo from a toolchain that has the WebAssembly target.
+wasm_cargo() {
+  local target=wasm32-unknown-unknown version=1.96.0 prefix=$cache/rust-wasm
+  if [[ -d $(rustc --print target-libdir --target $target) ]]; then
+    cargo "$@" --target $target
+  elif [[ ! -f $prefix/.packages ]] && has rustup && rustup target add $target >/dev/null 2>&1; then
+    cargo "$@" --target $target
+  elif conda_install rust-wasm rust=$version rust-std-$target=$version; then
+    PATH=$prefix/bin:$PATH cargo "$@" --target $target
+  else
+    fail "Rust's $target target is needed: run \`rustup target add $target\`, or install micromamba"
+  fi
+}
+
+need_node() {
+  has npm || fail 'Node.js 20 or later is needed: install it from https://nodejs.org'
+  ! cmp -s package-lock.json node_modules/.installed || return 0
+  say 'Installing the Node tools'
+  quietly npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2
+  cp package-lock.json node_modules/.installed
+}
+
+need_python() {
+  local venv=$cache/venv
+  local stamp
+  stamp=$venv/.installed-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
+  [[ ! -f $stamp ]] || return 0
+  has python3 || fail 'Python 3.10 or later is needed'
+  say 'Installing the Python tools'
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements.txt >&2
+  touch "$stamp"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || fail "$* failed:"$'\n'"$output"
+}

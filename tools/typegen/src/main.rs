@@ -1,0 +1,47 @@
+//! `sortroom-typegen typescript|python` prints the wire types in that language.
+
+mod python;
+mod shape;
+mod typescript;
+
+use schemars::generate::SchemaSettings;
+use sortroom_core::postoffice::{Error, wire};
+
+macro_rules! definitions {
+    ($($type:ty),* $(,)?) => {{
+        let mut generator = SchemaSettings::default().for_serialize().into_generator();
+        $(generator.subschema_for::<$type>();)*
+        generator.take_definitions(false)
+    }};
+}
+
+fn main() -> anyhow::Result<()> {
+    let inputs = definitions![
+        wire::AgentsList,
+        wire::ThreadsOpen,
+        wire::MessagesSend,
+        wire::MessagesRead,
+        wire::MessagesAck,
+        wire::HandoffRequest,
+        wire::HandoffRespond,
+    ];
+    let outputs = definitions![
+        wire::AgentsReply,
+        wire::ThreadReply,
+        wire::MessageReply,
+        wire::MessagesPage,
+        wire::ThreadsPage,
+        wire::HandoffsPage,
+        wire::RunsPage,
+        wire::HandoffReply,
+        wire::HandoffResponseReply,
+        Error,
+    ];
+    let definitions = shape::read(&inputs, &outputs)?;
+    match std::env::args().nth(1).as_deref() {
+        Some("typescript") => print!("{}", typescript::module(&definitions)),
+        Some("python") => print!("{}", python::module(&definitions)),
+        _ => anyhow::bail!("usage: sortroom-typegen typescript|python"),
+    }
+    Ok(())
+}
