@@ -1,3 +1,4 @@
+export * from './inbox/index.js';
 export * from './postoffice/errors.js';
 export * from './postoffice/functions.js';
 export * from './postoffice/office.js';

@@ -291,3 +291,25 @@ export type ErrorFields = {
 
 /** What kind of failure it was, and so who can mend it. */
 export type Code = "HQ_NOT_CONFIGURED" | "HQ_UNAUTHORIZED" | "HQ_FORBIDDEN" | "HQ_NOT_FOUND" | "HQ_REJECTED" | "HQ_UNAVAILABLE";
+
+/** What an inbox entry tells of. */
+export type InboxKind = "update" | "urgent" | "final" | "message" | "completed";
+
+/** What kind of inbox failure it was. */
+export type InboxCode = "INBOX_INVALID" | "INBOX_UNKNOWN_ENTRY" | "INBOX_DISK" | "INBOX_NO_FILES";
+
+/** The state of an inbox. */
+export type Inspection = {
+  /** How many entries it holds. */
+  entries: number;
+  /** How many are past the cursor, and neither done nor canceled. */
+  pending: number;
+  damaged: Array<Damage>;
+};
+
+/** A line of an inbox that holds something other than whole entries. */
+export type Damage = {
+  /** Counted from 1. */
+  line: number;
+  reason: string;
+};

@@ -16,6 +16,8 @@ Outcome: TypeAlias = Literal["delivered", "failed", "cancelled"]
 HandoffStatus: TypeAlias = Literal["open", "accepted", "declined", "expired", "replaced"]
 RunStatus: TypeAlias = Literal["started", "delivered", "failed", "cancelled"]
 Code: TypeAlias = Literal["HQ_NOT_CONFIGURED", "HQ_UNAUTHORIZED", "HQ_FORBIDDEN", "HQ_NOT_FOUND", "HQ_REJECTED", "HQ_UNAVAILABLE"]
+InboxKind: TypeAlias = Literal["update", "urgent", "final", "message", "completed"]
+InboxCode: TypeAlias = Literal["INBOX_INVALID", "INBOX_UNKNOWN_ENTRY", "INBOX_DISK", "INBOX_NO_FILES"]
 
 
 class AgentsList(TypedDict, total=False):
@@ -353,3 +355,27 @@ _HandoffResponseReply = TypedDict("_HandoffResponseReply", {
 class HandoffResponseReply(_HandoffResponseReply, total=False):
     """The keys of `HandoffResponseReply`."""
     ignored: list[str]
+
+
+_Inspection = TypedDict("_Inspection", {
+    #: How many entries it holds.
+    "entries": "int",
+    #: How many are past the cursor, and neither done nor canceled.
+    "pending": "int",
+    "damaged": "list[Damage]",
+})
+
+
+class Inspection(_Inspection, total=False):
+    """The state of an inbox."""
+
+
+_Damage = TypedDict("_Damage", {
+    #: Counted from 1.
+    "line": "int",
+    "reason": "str",
+})
+
+
+class Damage(_Damage, total=False):
+    """A line of an inbox that holds something other than whole entries."""

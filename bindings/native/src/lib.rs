@@ -16,8 +16,10 @@
 //! # }
 //! ```
 
+mod disk;
 mod environment;
 mod host;
+pub mod inbox;
 mod office;
 
 pub use environment::ProcessEnvironment;

@@ -10,7 +10,7 @@ pub trait Mint {
     fn random(&self) -> u128;
 }
 
-/// The rules act on the error kinds `NotFound`, `AlreadyExists` and `PermissionDenied`, and report any other.
+/// The rules act on the error kinds `NotFound` and `AlreadyExists`, and report any other.
 /// Whatever is created must be private to the user.
 pub trait Disk: Mint + Send + Sync {
     fn open(&self, path: &str, mode: Mode) -> io::Result<Box<dyn File + '_>>;

@@ -5,6 +5,7 @@ mod shape;
 mod typescript;
 
 use schemars::generate::SchemaSettings;
+use sortroom_core::inbox;
 use sortroom_core::postoffice::{Error, wire};
 
 macro_rules! definitions {
@@ -36,6 +37,9 @@ fn main() -> anyhow::Result<()> {
         wire::HandoffReply,
         wire::HandoffResponseReply,
         Error,
+        inbox::InboxKind,
+        inbox::InboxCode,
+        inbox::Inspection,
     ];
     let definitions = shape::read(&inputs, &outputs)?;
     match std::env::args().nth(1).as_deref() {

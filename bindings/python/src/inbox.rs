@@ -1,0 +1,70 @@
+//! The inbox. Other threads run while the disk works.
+
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+use sortroom::inbox::{self, Error, LocalDisk};
+use sortroom_core::inbox::surface;
+
+use crate::values::{object, text};
+
+pub fn exception(py: Python, error: Error) -> PyErr {
+    let build = || py.import("sortroom._inbox_types")?.call_method1("InboxError", (error.code.word(), error.message));
+    build().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+fn detached<T: Send>(py: Python, work: impl FnOnce() -> inbox::Result<T> + Send) -> PyResult<T> {
+    py.detach(work).map_err(|error| exception(py, error))
+}
+
+#[pyfunction]
+pub fn inbox_call<'py>(py: Python<'py>, node: &str, name: &str, argument: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    let argument = text(argument)?;
+    object(py, &detached(py, || surface::call(&inbox::open(node)?, name, argument))?)
+}
+
+#[pyfunction]
+pub fn inbox_read(py: Python, node: &str, after: Option<&str>, through: Option<&str>) -> PyResult<Py<PyList>> {
+    let entries = PyList::empty(py).unbind();
+    let mut added = Ok(());
+    let add = |py: Python, page: &str| {
+        py.check_signals()?;
+        entries.bind(py).call_method1("extend", (object(py, page)?,)).map(drop)
+    };
+    detached(py, || {
+        surface::read(&inbox::open(node)?, after, through, &mut |page| {
+            if added.is_ok() {
+                added = Python::attach(|py| add(py, page));
+            }
+        })
+    })?;
+    added.map(|()| entries)
+}
+
+#[pyfunction]
+pub fn inbox_digest(py: Python, node: &str, cursor: Option<&str>) -> PyResult<String> {
+    detached(py, || inbox::open(node)?.digest_since(cursor))
+}
+
+#[pyfunction]
+pub fn read_ref(py: Python, reference: &str) -> PyResult<String> {
+    detached(py, || inbox::home()?.read_ref(reference))
+}
+
+#[pyfunction]
+pub fn finalize_entry<'py>(py: Python<'py>, input: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    object(py, &surface::finalize(&LocalDisk, text(input)?).map_err(|error| exception(py, error))?)
+}
+
+#[pyfunction]
+pub fn coalesce(py: Python, rows: &[u8]) -> PyResult<String> {
+    let rows = text(rows)?;
+    detached(py, || surface::coalesce(surface::digest_for(&inbox::home()), rows))
+}
+
+/// The body comes as JSON, which is how a lone surrogate becomes one U+FFFD here as it does in JavaScript.
+#[pyfunction]
+pub fn clip_body(py: Python, body: &[u8]) -> PyResult<(String, bool)> {
+    let body = object(py, text(body)?)?;
+    let clip = inbox::clip_body(body.extract()?);
+    Ok((clip.text.into(), clip.clipped))
+}
