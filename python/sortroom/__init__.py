@@ -43,6 +43,7 @@ from ._inbox import (
     write_cursor,
 )
 from ._inbox_types import Clip, InboxEntry, InboxEntryInput, InboxError, PushedReport
+from ._local import LocalPostOffice
 from ._office import PostOffice
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "InboxEntry",
     "InboxEntryInput",
     "InboxError",
+    "LocalPostOffice",
     "NotConfiguredError",
     "NotFoundError",
     "PostOffice",

@@ -2,6 +2,7 @@
 
 mod channel;
 mod inbox;
+mod local;
 mod office;
 mod runtime;
 mod values;
@@ -12,6 +13,8 @@ mod _native {
     use crate::channel::Channel;
     #[pymodule_export]
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
+    #[pymodule_export]
+    use crate::local::LocalServer;
     #[pymodule_export]
     use crate::office::Office;
     #[pymodule_export]

@@ -1,0 +1,47 @@
+//! The commands that work on the database itself.
+
+mod serve;
+mod token;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+use sortroom::ProcessEnvironment;
+use sortroom_core::environment::home_folder;
+use sortroom_server::engine::Engine;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the post office
+    #[command(after_help = "Example:\n  sortroom serve --db mail.db --listen 127.0.0.1:7678")]
+    Serve(serve::Serve),
+    /// Issue, list and revoke agents' tokens
+    #[command(after_help = "Example:\n  sortroom token issue planner --save")]
+    Token(token::Token),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Serve(serve) => serve.run(),
+            Self::Token(token) => token.run(),
+        }
+    }
+}
+
+#[derive(Args)]
+struct Database {
+    /// The SQLite file [default: postoffice.db in ~/.sortroom]
+    #[arg(long, env = "SORTROOM_DB", hide_env_values = true, global = true, value_name = "FILE")]
+    db: Option<String>,
+}
+
+impl Database {
+    fn location(&self) -> Result<String> {
+        let in_home = || Some(format!("{}/postoffice.db", home_folder(&ProcessEnvironment)?));
+        self.db.clone().filter(|db| !db.is_empty()).or_else(in_home).context("there is no home folder; pass --db")
+    }
+
+    fn open(&self) -> Result<Engine> {
+        Ok(Engine::new(sortroom_server::store::open(&self.location()?).context("cannot open the database")?, None))
+    }
+}

@@ -1,0 +1,111 @@
+//! `sortroom token`.
+
+use std::fs::DirBuilder;
+use std::io::{Write, stdout};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Args, Subcommand};
+use sortroom::ProcessEnvironment;
+use sortroom_core::postoffice::config::saved_token_path;
+use sortroom_server::Scope;
+use sortroom_server::admin::{NewToken, TokenRecord};
+use tempfile::NamedTempFile;
+
+use super::Database;
+
+#[derive(Args)]
+pub struct Token {
+    #[command(flatten)]
+    database: Database,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Print a new token for an agent, creating the agent if it is new
+    #[command(after_help = "Example:\n  export SORTROOM_TOKEN=$(sortroom token issue planner --expires 90d)")]
+    Issue {
+        name: String,
+        /// The agent's organisation. Organisations see nothing of each other [default: default]
+        #[arg(long)]
+        org: Option<String>,
+        /// postoffice.read, .write, .observe or .admin. May be repeated [default: read and write]
+        #[arg(long)]
+        scope: Vec<Scope>,
+        /// Sees all of the organisation's mail, and cannot be addressed
+        #[arg(long)]
+        observer: bool,
+        /// How long the token lasts, such as 12h or 90d [default: until revoked]
+        #[arg(long, value_name = "DURATION")]
+        expires: Option<humantime::Duration>,
+        /// Also keep it in the home folder, for SORTROOM_AGENT and --as
+        #[arg(long)]
+        save: bool,
+    },
+    /// Show the tokens' ids, agents and scopes, but never the tokens
+    #[command(after_help = "Example:\n  sortroom token list --json")]
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop a token from working, within a second
+    #[command(after_help = "Example:\n  sortroom token revoke 3f9a1c0b7e52")]
+    Revoke {
+        /// From `sortroom token list`
+        id: String,
+    },
+}
+
+impl Token {
+    pub fn run(self) -> Result<()> {
+        let mut engine = self.database.open()?;
+        let mut admin = engine.admin();
+        match self.action {
+            Action::Issue { name, org, scope, observer, expires, save } => {
+                let new = NewToken { agent: name, org, scopes: scope, observer, lifetime: expires.map(Into::into) };
+                let issued = admin.issue_token(&new)?;
+                if save {
+                    let path = saved_token_path(&ProcessEnvironment, &new.agent).map_err(|cause| anyhow!(cause))?;
+                    save_privately(path.as_ref(), &issued.token).with_context(|| format!("cannot save the token in {path}"))?;
+                }
+                writeln!(stdout(), "{}", issued.token)?;
+            }
+            Action::List { json: true } => writeln!(stdout(), "{}", serde_json::to_string_pretty(&admin.tokens()?)?)?,
+            Action::List { json: false } => write!(stdout(), "{}", table(&admin.tokens()?))?,
+            Action::Revoke { id } => admin.revoke_token(&id)?,
+        }
+        Ok(())
+    }
+}
+
+/// Replaces the file in one step, so that a running client never reads half a token.
+fn save_privately(path: &Path, token: &str) -> Result<()> {
+    let folder = path.parent().context("it has no folder")?;
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    writeln!(file, "{token}")?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn table(tokens: &[TokenRecord]) -> String {
+    let row = |token: &TokenRecord| {
+        let state = match (&token.revoked_at, &token.expires_at) {
+            (Some(at), _) => format!("revoked {at}"),
+            (None, Some(at)) => format!("until {at}"),
+            (None, None) => "active".into(),
+        };
+        [token.id.clone(), token.org.clone(), token.agent.clone(), token.scopes.join(","), state]
+    };
+    let rows: Vec<_> = [["ID", "ORG", "AGENT", "SCOPES", "STATE"].map(String::from)].into_iter().chain(tokens.iter().map(row)).collect();
+    let widths: [usize; 5] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let line = |row: &[String; 5]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}

@@ -1,0 +1,153 @@
+//! From the bytes of a request to checked calls. This needs no database, so it runs beside the engine, not in it.
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+use sortroom_core::json::{Members, mend_surrogates, to_text};
+use sortroom_core::postoffice::wire::*;
+use sortroom_core::postoffice::{MAX_BATCH_CALLS, Verb};
+
+use crate::limits;
+use crate::refusal::{Refusal, excerpt, quoted};
+
+/// A caller may send any number of unknown fields, but the reply need not grow with them.
+const MAX_IGNORED_NAMED: usize = 100;
+
+pub(crate) enum Input {
+    AgentsList(AgentsList),
+    ThreadsOpen(ThreadsOpen),
+    MessagesSend(Box<MessagesSend>),
+    MessagesRead(Box<MessagesRead>),
+    MessagesAck(MessagesAck),
+    HandoffRequest(HandoffRequest),
+    HandoffRespond(HandoffRespond),
+}
+
+impl Input {
+    pub fn idempotency_key(&self) -> Option<&str> {
+        match self {
+            Self::ThreadsOpen(input) => input.idempotency_key.as_deref(),
+            Self::MessagesSend(input) => input.idempotency_key.as_deref(),
+            Self::HandoffRequest(input) => input.idempotency_key.as_deref(),
+            Self::HandoffRespond(input) => input.idempotency_key.as_deref(),
+            Self::AgentsList(_) | Self::MessagesRead(_) | Self::MessagesAck(_) => None,
+        }
+    }
+}
+
+pub(crate) struct Call {
+    pub verb: Verb,
+    pub input: Input,
+    /// A limit that it breaks. That is told only after the token's scope and the idempotency key have been checked.
+    pub flaw: Option<Refusal>,
+    pub ignored: Vec<String>,
+    /// Tells a repeat of a write from other content under the same key.
+    pub fingerprint: i64,
+}
+
+impl Call {
+    pub fn wait_ms(&self) -> u64 {
+        match &self.input {
+            Input::MessagesRead(read) => read.wait_ms.unwrap_or(0),
+            _ => 0,
+        }
+    }
+}
+
+pub(crate) enum Calls {
+    One(Result<Call, Refusal>),
+    Batch(Vec<Result<Call, Refusal>>),
+}
+
+/// The calls of one HTTP request.
+pub struct Request(pub(crate) Calls);
+
+impl Request {
+    /// Never fails: what is wrong is told in the reply, once the token has been checked.
+    pub fn parse(body: &[u8]) -> Self {
+        Self(parse_body(body).unwrap_or_else(|refusal| Calls::One(Err(refusal))))
+    }
+}
+
+fn parse_body(body: &[u8]) -> Result<Calls, Refusal> {
+    let text = str::from_utf8(body).map_err(|cause| invalid_json(&cause))?;
+    let text = mend_surrogates(text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']));
+    if !text.starts_with('[') {
+        return Ok(Calls::One(parse_call(&text)));
+    }
+    let items: Vec<&RawValue> = serde_json::from_str(&text).map_err(|cause| invalid_json(&cause))?;
+    if items.len() > MAX_BATCH_CALLS {
+        let detail = format!("The batch has {} calls; the limit is {MAX_BATCH_CALLS}.", items.len());
+        return Err(Refusal::new(400, "batch_rejected", detail));
+    }
+    let parse_item = |item: &RawValue| match parse_call(item.get())? {
+        call if call.wait_ms() > 0 => Err(Refusal::rejected(call.verb, "A read with `wait_ms` cannot be in a batch.")),
+        call => Ok(call),
+    };
+    Ok(Calls::Batch(items.into_iter().map(parse_item).collect()))
+}
+
+fn parse_call(json: &str) -> Result<Call, Refusal> {
+    let members: Members = serde_json::from_str(json).map_err(|cause| invalid_json(&cause))?;
+    let name = members.read::<String>("verb");
+    let verb = name.as_deref().and_then(Verb::named).ok_or_else(|| {
+        let detail = name.map_or("`verb` is required.".into(), |name| format!("There is no verb {}.", quoted(&name)));
+        Refusal::new(400, "unknown_verb", detail).supporting(Verb::ALL.map(Verb::name))
+    })?;
+    limits::check_nesting(json).map_err(|detail| Refusal::rejected(verb, detail))?;
+
+    let mut ignored = Vec::new();
+    let input = match verb {
+        Verb::AgentsList => fields(json, &mut ignored).map(Input::AgentsList),
+        Verb::ThreadsOpen => fields(json, &mut ignored).map(Input::ThreadsOpen),
+        Verb::MessagesSend => fields(json, &mut ignored).map(Input::MessagesSend),
+        Verb::MessagesRead => fields(json, &mut ignored).map(Input::MessagesRead),
+        Verb::MessagesAck => fields(json, &mut ignored).map(Input::MessagesAck),
+        Verb::HandoffRequest => fields(json, &mut ignored).map(Input::HandoffRequest),
+        Verb::HandoffRespond => fields(json, &mut ignored).map(Input::HandoffRespond),
+    };
+    let input = input.map_err(|detail| Refusal::rejected(verb, detail))?;
+    let flaw = limits::check(&input).err().map(|detail| Refusal::rejected(verb, detail));
+    Ok(Call { verb, fingerprint: fingerprint(&input), input, flaw, ignored })
+}
+
+fn fields<T: DeserializeOwned>(json: &str, ignored: &mut Vec<String>) -> Result<T, String> {
+    let note = |path: serde_ignored::Path| {
+        if let serde_ignored::Path::Map { key, .. } = path
+            && key != "verb"
+            && ignored.len() < MAX_IGNORED_NAMED
+        {
+            ignored.push(excerpt(&key, 80));
+        }
+    };
+    serde_ignored::deserialize(&mut serde_json::Deserializer::from_str(json), note).map_err(|cause| {
+        // Tracking the path costs time, so it is done only now that there is a field to name.
+        let mut track = serde_path_to_error::Track::new();
+        let mut again = serde_json::Deserializer::from_str(json);
+        let _ = T::deserialize(serde_path_to_error::Deserializer::new(&mut again, &mut track));
+        let cause = cause.to_string();
+        let cause = excerpt(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause), 300);
+        match track.path().to_string().as_str() {
+            "." => format!("{cause}."),
+            path => format!("`{path}`: {cause}."),
+        }
+    })
+}
+
+/// Hashes the fields as we would write them, so that their order and spacing in the request make no difference.
+fn fingerprint(input: &Input) -> i64 {
+    let content = match input {
+        _ if input.idempotency_key().is_none() => return 0,
+        Input::ThreadsOpen(input) => to_text(input),
+        Input::MessagesSend(input) => to_text(input),
+        Input::HandoffRequest(input) => to_text(input),
+        Input::HandoffRespond(input) => to_text(input),
+        Input::AgentsList(_) | Input::MessagesRead(_) | Input::MessagesAck(_) => return 0,
+    };
+    i64::from_be_bytes(*Sha256::digest(content).first_chunk().expect("a digest has 32 bytes"))
+}
+
+fn invalid_json(cause: &dyn std::fmt::Display) -> Refusal {
+    let detail = format!("A call is a JSON object, and a batch an array of them: {}.", excerpt(&cause.to_string(), 200));
+    Refusal::new(400, "invalid_json", detail)
+}

@@ -1,0 +1,147 @@
+//! Carries out requests in groups: one transaction and one sync for all that have arrived, and only then the replies.
+//!
+//! Waiting reads live here too. Since nothing else runs between a read's query and its parking, no wake-up can be
+//! missed, and a read that a send wakes is answered in that send's own transaction.
+
+mod group;
+mod presence;
+mod waiting;
+
+use foldhash::HashMap;
+use futures_channel::oneshot;
+use group::{Errand, Group};
+pub(crate) use presence::Presence;
+use sortroom_core::postoffice::MAX_WAIT_MS;
+use waiting::Waiting;
+
+use crate::call::{Calls, Request};
+use crate::id::{Key, org_of};
+use crate::ledger::{Caller, Ledger, TokenHash};
+use crate::refusal::{Refusal, Reply};
+use crate::store::{News, Store, StoreResult};
+
+/// How often deadlines, revocations and other processes' changes are looked for.
+const TICK_MS: i64 = 200;
+
+/// A request, and the way back to whoever sent it.
+pub struct Job {
+    token: TokenHash,
+    calls: Calls,
+    reply_to: oneshot::Sender<Reply>,
+}
+
+impl Job {
+    /// Dropping the receiver withdraws a read that is waiting.
+    pub fn new(token: &str, request: Request) -> (Self, oneshot::Receiver<Reply>) {
+        let (reply_to, reply) = oneshot::channel();
+        (Self { token: TokenHash::of(token), calls: request.0, reply_to }, reply)
+    }
+
+    fn answer(self, reply: impl Into<Reply>) {
+        let _ = self.reply_to.send(reply.into());
+    }
+}
+
+pub struct Engine {
+    ledger: Ledger,
+    callers: HashMap<TokenHash, Caller>,
+    revocations: Option<i64>,
+    waiting: Waiting,
+    next_tick: i64,
+    is_draining: bool,
+}
+
+impl Engine {
+    /// `seed` makes the ids repeatable, for tests.
+    pub fn new(store: Box<dyn Store>, seed: Option<u64>) -> Self {
+        Self {
+            ledger: Ledger::new(store, seed),
+            callers: HashMap::default(),
+            revocations: None,
+            waiting: Waiting::default(),
+            next_tick: 0,
+            is_draining: false,
+        }
+    }
+
+    /// The operator's commands, on this engine's own connection.
+    pub fn admin(&mut self) -> crate::admin::Admin<'_> {
+        crate::admin::Admin(&mut self.ledger)
+    }
+
+    /// Drops every connection and all that was in memory, as a crash would, and gives back the store.
+    pub fn into_store(self) -> Box<dyn Store> {
+        self.ledger.store
+    }
+
+    /// When [`Engine::handle`] must next be called, even with no jobs.
+    pub fn next_due(&self) -> i64 {
+        self.waiting.next_expiry().map_or(self.next_tick, |expiry| expiry.min(self.next_tick))
+    }
+
+    /// From the next turn on, no read waits.
+    pub fn drain(&mut self) {
+        self.is_draining = true;
+    }
+
+    /// Answers or parks each job, and does whatever else is due at `now`.
+    pub fn handle(&mut self, jobs: Vec<Job>, now: i64) {
+        let mut group = Group::default();
+        // The second test catches a clock that was set back.
+        if now >= self.next_tick || now < self.next_tick - TICK_MS {
+            self.next_tick = now + TICK_MS;
+            if let Err(error) = self.tick(&mut group, now) {
+                tracing::error!(%error, "cannot look for what is due");
+            }
+        }
+        let resumed = self.waiting.take_expired(if self.is_draining { i64::MAX } else { now });
+        group.errands.extend(resumed);
+        for mut errand in std::mem::take(&mut group.errands) {
+            errand.wait_until = if self.is_draining { now } else { errand.wait_until };
+            self.admit(errand.job, errand.wait_until, now, &mut group);
+        }
+        for job in jobs {
+            let wait_ms = match &job.calls {
+                Calls::One(Ok(call)) if !self.is_draining => call.wait_ms().min(MAX_WAIT_MS) as i64,
+                _ => 0,
+            };
+            self.admit(job, now + wait_ms, now, &mut group);
+        }
+        group.run(&mut self.ledger, &mut self.waiting, now);
+    }
+
+    fn admit(&mut self, job: Job, wait_until: i64, now: i64, group: &mut Group) {
+        let caller = match self.callers.get(&job.token) {
+            Some(caller) => Ok(Some(*caller)),
+            None => self.ledger.caller(job.token),
+        };
+        match caller {
+            Ok(Some(caller)) if caller.expires_at.is_none_or(|expiry| expiry > now) => {
+                self.callers.insert(job.token, caller);
+                self.waiting.presence.saw(caller.agent, now);
+                let wait_until = wait_until.min(caller.expires_at.unwrap_or(i64::MAX));
+                group.errands.push(Errand { job, caller, wait_until });
+            }
+            Ok(_) => job.answer(Refusal::unauthorized()),
+            Err(error) => job.answer(&error),
+        }
+    }
+
+    fn tick(&mut self, group: &mut Group, now: i64) -> StoreResult<()> {
+        self.waiting.drop_abandoned();
+        let revocations = self.ledger.revocations()?;
+        let has_revoked = std::mem::replace(&mut self.revocations, revocations) != revocations;
+        if has_revoked {
+            self.callers.clear();
+            group.errands.extend(self.waiting.take_expired(i64::MAX));
+        }
+        match self.ledger.store.news()? {
+            News::Topics(topics) => group.errands.extend(self.waiting.take_woken(&topics)),
+            News::Unknown => group.errands.extend(self.waiting.take_expired(i64::MAX)),
+        }
+        let due: Vec<Key> = [self.ledger.due_runs(now)?, self.ledger.due_handoffs(now)?].concat();
+        group.overdue_orgs = due.into_iter().map(org_of).collect();
+        group.sightings = self.waiting.presence.take_unrecorded(now);
+        Ok(())
+    }
+}

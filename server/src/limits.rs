@@ -1,0 +1,149 @@
+//! The limits, and the checks that need no database. `docs/protocol.md` lists them.
+
+use sortroom_core::postoffice::wire::*;
+use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING};
+use uuid::Uuid;
+
+use crate::call::Input;
+
+pub const MAX_RECIPIENTS: usize = 1000;
+pub const MAX_UNACKED: i64 = 1_000_000;
+pub const MAX_PAGE_BYTES: usize = 4 << 20;
+/// Half of what a client accepts. It bounds the reply to a batch, and the copies that one send makes.
+pub const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_SUMMARY_CHARS: usize = 2048;
+const MAX_DURATION_MS: u64 = 366 * 24 * 3_600_000;
+const MAX_LEASES: usize = 1000;
+
+/// The reason that a call cannot be taken, in words for its sender.
+type Check = Result<(), String>;
+
+pub fn check(input: &Input) -> Check {
+    chars("idempotency_key", input.idempotency_key(), 256)?;
+    if input.idempotency_key() == Some("") {
+        return Err("`idempotency_key` is empty.".into());
+    }
+    match input {
+        Input::AgentsList(_) | Input::MessagesAck(_) => Ok(()),
+        Input::ThreadsOpen(open) => check_thread(open),
+        Input::MessagesSend(send) => check_send(send),
+        Input::MessagesRead(read) => check_read(read),
+        Input::HandoffRequest(request) => {
+            chars("summary", request.summary.as_deref(), MAX_SUMMARY_CHARS)?;
+            duration("deadline_ms", request.deadline_ms)
+        }
+        Input::HandoffRespond(respond) => chars("summary", respond.summary.as_deref(), MAX_SUMMARY_CHARS),
+    }
+}
+
+fn check_thread(open: &ThreadsOpen) -> Check {
+    required("subject", Some(&open.subject))?;
+    chars("subject", Some(&open.subject), 512)?;
+    chars("intent", open.intent.as_deref(), 512)?;
+    match open.project.as_deref().map(Uuid::try_parse) {
+        Some(Err(_)) => Err("`project` must be a UUID, such as 123e4567-e89b-42d3-a456-426614174000, and not a \
+            project's name. Leave it out if you have none."
+            .into()),
+        _ => Ok(()),
+    }
+}
+
+fn check_send(send: &MessagesSend) -> Check {
+    chars("summary", send.summary.as_deref(), MAX_SUMMARY_CHARS)?;
+    chars("expected_output", send.expected_output.as_deref(), 1024)?;
+    let context_refs = send.context_refs.as_deref().unwrap_or_default();
+    items("context_refs", context_refs.len(), 32)?;
+    context_refs.iter().try_for_each(|reference| chars("context_refs[]", Some(reference), 1024))?;
+    bytes("request", send.request.as_deref(), 16 << 10)?;
+    bytes("meta", send.meta.as_ref().map(|meta| meta.text()), 16 << 10)?;
+    bytes("body", send.body.as_deref(), MAX_BODY_BYTES)?;
+    duration("deadline_ms", send.deadline_ms)?;
+    if let Some(Recipients::Many(names)) = &send.to {
+        items("to", names.len(), MAX_RECIPIENTS)?;
+    }
+    if send.deadline_ms.is_some() && (send.intent != Some(SendIntent::Request) || send.outcome.is_some()) {
+        return Err("`deadline_ms` starts a run, so it needs intent `request` and no `outcome`.".into());
+    }
+    match send.outcome {
+        Some(_) if send.meta.is_some() => Err("An outcome carries its request's `meta`, and takes none of its own.".into()),
+        Some(_) => required("reply_to", send.reply_to.as_deref()),
+        None => required("summary", send.summary.as_deref()),
+    }
+}
+
+fn check_read(read: &MessagesRead) -> Check {
+    if read.limit == Some(0) {
+        return Err("`limit` must be at least 1.".into());
+    }
+    duration("lease_ms", read.lease_ms)?;
+    items("renew", read.renew.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
+    items("release", read.release.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
+    let is_about_leases = read.lease_ms.is_some() || read.renew.is_some() || read.release.is_some();
+    let browsing = [
+        ("after", read.after.is_some()),
+        ("box", read.r#box.is_some()),
+        ("view", read.view.is_some()),
+        ("status", read.status.is_some()),
+        ("to", read.to.is_some()),
+        ("peek", read.peek == Some(true)),
+    ];
+    match browsing.into_iter().find(|(_, is_given)| *is_given && is_about_leases) {
+        Some((field, _)) => Err(format!("A read that takes, renews or releases leases takes no `{field}`.")),
+        None => Ok(()),
+    }
+}
+
+fn required(field: &str, text: Option<&str>) -> Check {
+    match text {
+        None => Err(format!("`{field}` is required.")),
+        Some("") => Err(format!("`{field}` is empty.")),
+        Some(_) => Ok(()),
+    }
+}
+
+fn chars(field: &str, text: Option<&str>, max: usize) -> Check {
+    match text.filter(|text| text.len() > max).map(|text| text.chars().count()) {
+        Some(count) if count > max => Err(format!("`{field}` has {count} characters; the limit is {max}.")),
+        _ => Ok(()),
+    }
+}
+
+fn bytes(field: &str, text: Option<&str>, max: usize) -> Check {
+    match text.map(str::len) {
+        Some(len) if len > max => Err(format!("`{field}` is {len} bytes; the limit is {} KiB ({max} bytes).", max >> 10)),
+        _ => Ok(()),
+    }
+}
+
+fn items(field: &str, count: usize, max: usize) -> Check {
+    if count > max { Err(format!("`{field}` has {count} items; the limit is {max}.")) } else { Ok(()) }
+}
+
+fn duration(field: &str, ms: Option<u64>) -> Check {
+    match ms {
+        Some(ms) if !(1..=MAX_DURATION_MS).contains(&ms) => Err(format!("`{field}` must be from 1 to {MAX_DURATION_MS} (366 days).")),
+        _ => Ok(()),
+    }
+}
+
+/// `json` is one well-formed call, whose own object is the first level.
+pub fn check_nesting(json: &str) -> Check {
+    if json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= MAX_NESTING {
+        return Ok(());
+    }
+    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    for byte in json.bytes() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth -= 1,
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            return Err(format!("The JSON is nested too deeply; the limit is {MAX_NESTING} levels."));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Replies, and the ways of saying no.
+
+use serde::Serialize;
+use sortroom_core::json::to_text;
+use sortroom_core::postoffice::Verb;
+
+use crate::Scope;
+use crate::store::StoreError;
+
+/// An HTTP status and a JSON body.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub body: String,
+}
+
+/// A call that was not carried out.
+#[derive(Clone, Debug, Serialize)]
+pub struct Refusal {
+    #[serde(skip)]
+    status: u16,
+    error: &'static str,
+    detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    required: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    supported: Vec<&'static str>,
+}
+
+impl Refusal {
+    pub fn new(status: u16, error: &'static str, detail: impl Into<String>) -> Self {
+        Self { status, error, detail: detail.into(), required: None, supported: Vec::new() }
+    }
+
+    /// Fields that this verb cannot take.
+    pub fn rejected(verb: Verb, detail: impl Into<String>) -> Self {
+        let error = match verb {
+            Verb::AgentsList => "list_rejected",
+            Verb::ThreadsOpen => "thread_rejected",
+            Verb::MessagesSend => "message_rejected",
+            Verb::MessagesRead => "read_rejected",
+            Verb::MessagesAck => "ack_rejected",
+            Verb::HandoffRequest | Verb::HandoffRespond => "handoff_rejected",
+        };
+        Self::new(400, error, detail)
+    }
+
+    pub fn unauthorized() -> Self {
+        Self::new(401, "invalid_token", "The bearer token is missing, unknown, expired or revoked.")
+    }
+
+    pub fn requiring(self, scope: Scope) -> Self {
+        Self { required: Some(scope.name()), ..self }
+    }
+
+    pub fn supporting(self, supported: impl IntoIterator<Item = &'static str>) -> Self {
+        Self { supported: supported.into_iter().collect(), ..self }
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        Self { status: refusal.status, body: to_text(&refusal) }
+    }
+}
+
+impl From<&StoreError> for Reply {
+    /// The database's own words go to the log: they are the operator's business, not the caller's.
+    fn from(error: &StoreError) -> Self {
+        match error {
+            StoreError::Full => Refusal::new(503, "disk_full", "The post office's disk is full.").into(),
+            _ => Refusal::new(503, "store_unavailable", "The post office cannot use its database just now.").into(),
+        }
+    }
+}
+
+/// Why a call stopped early.
+///
+/// Calls share a transaction and have no savepoints, so a rule refuses before its first write. A failure of the store
+/// undoes the whole group.
+#[derive(Debug)]
+pub enum Stop {
+    Refused(Refusal),
+    Failed(StoreError),
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<StoreError> for Stop {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// The start of a caller's text, for a message.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((cut, _)) => format!("{}…", &text[..cut]),
+        None => text.to_owned(),
+    }
+}
+
+pub fn quoted(text: &str) -> String {
+    to_text(&excerpt(text, 80))
+}

@@ -1,0 +1,54 @@
+//! What a token may do.
+
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Read = 1,
+    Write = 2,
+    /// See all of the organisation's mail.
+    Observe = 4,
+    /// Hand over a thread that someone else owns.
+    Admin = 8,
+}
+
+impl Scope {
+    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Observe, Self::Admin];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "postoffice.read",
+            Self::Write => "postoffice.write",
+            Self::Observe => "postoffice.observe",
+            Self::Admin => "postoffice.admin",
+        }
+    }
+}
+
+impl FromStr for Scope {
+    type Err = String;
+
+    /// The `postoffice.` may be left out.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let matches = |scope: &Self| scope.name() == text || scope.name().strip_prefix("postoffice.") == Some(text);
+        Self::ALL.into_iter().find(matches).ok_or_else(|| format!("the scopes are {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// A set of scopes, as it is stored.
+#[derive(Clone, Copy, Debug)]
+pub struct Scopes(pub i64);
+
+impl Scopes {
+    pub fn of(scopes: &[Scope]) -> Self {
+        Self(scopes.iter().fold(0, |bits, scope| bits | *scope as i64))
+    }
+
+    pub fn has(self, scope: Scope) -> bool {
+        self.0 & scope as i64 != 0
+    }
+
+    pub fn names(self) -> Vec<String> {
+        Scope::ALL.into_iter().filter(|scope| self.has(*scope)).map(|scope| scope.name().to_owned()).collect()
+    }
+}

@@ -1,0 +1,117 @@
+//! The little that the post office asks of a database: transactions, and statements in SQL that both stores speak.
+
+mod sqlite;
+
+pub use sqlite::Sqlite;
+
+use crate::id::Key;
+pub use crate::ledger::Topic;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the disk is full")]
+    Full,
+    #[error("the database was written by a newer sortroom; upgrade this one")]
+    TooNew,
+    #[error("{0}")]
+    Other(String),
+}
+
+pub type StoreResult<T> = Result<T, StoreError>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Param<'a> {
+    Null,
+    Int(i64),
+    /// Any text, NUL included.
+    Text(&'a str),
+}
+
+impl From<i64> for Param<'_> {
+    fn from(value: i64) -> Self {
+        Self::Int(value)
+    }
+}
+
+impl<'a> From<&'a str> for Param<'a> {
+    fn from(value: &'a str) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl<'a, T: Into<Param<'a>>> From<Option<T>> for Param<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { &[$($crate::store::Param::from($value)),*] };
+}
+pub(crate) use params;
+
+pub trait Row {
+    fn maybe_int(&self, column: usize) -> StoreResult<Option<i64>>;
+    fn maybe_text(&self, column: usize) -> StoreResult<Option<&str>>;
+
+    fn int(&self, column: usize) -> StoreResult<i64> {
+        self.maybe_int(column)?.ok_or_else(|| StoreError::Other(format!("column {column} is null")))
+    }
+
+    fn text(&self, column: usize) -> StoreResult<&str> {
+        self.maybe_text(column)?.ok_or_else(|| StoreError::Other(format!("column {column} is null")))
+    }
+}
+
+/// What other processes have committed.
+pub enum News {
+    /// Changes to these topics, if any.
+    Topics(Vec<Topic>),
+    /// Something, or perhaps something.
+    Unknown,
+}
+
+/// One connection. Parameters are written `?1`, `?2` and so on, and every number is 64 bits wide.
+pub trait Store: Send {
+    /// Starts a transaction in which nobody else changes these organisations. They are in ascending order, and 0
+    /// stands for the list of organisations itself.
+    fn begin(&mut self, orgs: &[Key]) -> StoreResult<()>;
+    /// A store may put this off until the next query or the commit, and report its failure there.
+    fn execute(&mut self, sql: &str, params: &[Param]) -> StoreResult<()>;
+    /// Works inside a transaction or outside one.
+    fn query(&mut self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> StoreResult<()>) -> StoreResult<()>;
+    /// Returns once the transaction is on disk. Other servers are to hear that `changed` has.
+    fn commit(&mut self, changed: &[Topic]) -> StoreResult<()>;
+    fn rollback(&mut self);
+    /// The news since this was last asked.
+    fn news(&mut self) -> StoreResult<News>;
+}
+
+impl dyn Store + '_ {
+    pub fn rows<T>(&mut self, sql: &str, params: &[Param], read: impl Fn(&dyn Row) -> StoreResult<T>) -> StoreResult<Vec<T>> {
+        let mut rows = Vec::new();
+        self.query(sql, params, &mut |row| read(row).map(|value| rows.push(value)))?;
+        Ok(rows)
+    }
+
+    pub fn row<T>(&mut self, sql: &str, params: &[Param], read: impl Fn(&dyn Row) -> StoreResult<T>) -> StoreResult<Option<T>> {
+        let mut found = None;
+        self.query(sql, params, &mut |row| read(row).map(|value| found = Some(value)))?;
+        Ok(found)
+    }
+
+    /// The first column of each row.
+    pub fn ints(&mut self, sql: &str, params: &[Param]) -> StoreResult<Vec<i64>> {
+        self.rows(sql, params, |row| row.int(0))
+    }
+
+    /// The one value of a query, unless it has no row or the value is null.
+    pub fn int(&mut self, sql: &str, params: &[Param]) -> StoreResult<Option<i64>> {
+        Ok(self.row(sql, params, |row| row.maybe_int(0))?.flatten())
+    }
+}
+
+/// Opens the database that `--db` names, creating or migrating it as needed.
+pub fn open(location: &str) -> StoreResult<Box<dyn Store>> {
+    Ok(Box::new(Sqlite::open(location.as_ref())?))
+}
