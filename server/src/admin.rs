@@ -74,8 +74,11 @@ impl Admin<'_> {
         let token = format!("srt_{}", hex::encode(secret));
 
         let (now, org_name) = (now_ms(), org_name.to_ascii_lowercase());
-        let expires_at = new.lifetime.map(|lifetime| now.saturating_add(lifetime.as_millis().try_into().unwrap_or(i64::MAX)));
-        let org = self.0.transaction(vec![ORG_LIST], now, |ledger| ledger.org_named(&org_name)?.map_or_else(|| ledger.add_org(&org_name), Ok))?;
+        let expires_at =
+            new.lifetime.map(|lifetime| now.saturating_add(lifetime.as_millis().try_into().unwrap_or(i64::MAX)));
+        let org = self.0.transaction(vec![ORG_LIST], now, |ledger| {
+            ledger.org_named(&org_name)?.map_or_else(|| ledger.add_org(&org_name), Ok)
+        })?;
         let id = self.0.transaction(vec![org], now, |ledger| {
             // Whoever can write gets answers, and so must have an address.
             let agent = ledger.enrol(org, &new.agent, !new.observer || scopes.has(Scope::Write))?;

@@ -148,6 +148,7 @@ fn fingerprint(input: &Input) -> i64 {
 }
 
 fn invalid_json(cause: &dyn std::fmt::Display) -> Refusal {
-    let detail = format!("A call is a JSON object, and a batch an array of them: {}.", excerpt(&cause.to_string(), 200));
+    let detail =
+        format!("A call is a JSON object, and a batch an array of them: {}.", excerpt(&cause.to_string(), 200));
     Refusal::new(400, "invalid_json", detail)
 }

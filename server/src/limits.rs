@@ -65,7 +65,9 @@ fn check_send(send: &MessagesSend) -> Check {
         return Err("`deadline_ms` starts a run, so it needs intent `request` and no `outcome`.".into());
     }
     match send.outcome {
-        Some(_) if send.meta.is_some() => Err("An outcome carries its request's `meta`, and takes none of its own.".into()),
+        Some(_) if send.meta.is_some() => {
+            Err("An outcome carries its request's `meta`, and takes none of its own.".into())
+        }
         Some(_) => required("reply_to", send.reply_to.as_deref()),
         None => required("summary", send.summary.as_deref()),
     }
@@ -110,7 +112,9 @@ fn chars(field: &str, text: Option<&str>, max: usize) -> Check {
 
 fn bytes(field: &str, text: Option<&str>, max: usize) -> Check {
     match text.map(str::len) {
-        Some(len) if len > max => Err(format!("`{field}` is {len} bytes; the limit is {} KiB ({max} bytes).", max >> 10)),
+        Some(len) if len > max => {
+            Err(format!("`{field}` is {len} bytes; the limit is {} KiB ({max} bytes).", max >> 10))
+        }
         _ => Ok(()),
     }
 }
@@ -121,7 +125,9 @@ fn items(field: &str, count: usize, max: usize) -> Check {
 
 fn duration(field: &str, ms: Option<u64>) -> Check {
     match ms {
-        Some(ms) if !(1..=MAX_DURATION_MS).contains(&ms) => Err(format!("`{field}` must be from 1 to {MAX_DURATION_MS} (366 days).")),
+        Some(ms) if !(1..=MAX_DURATION_MS).contains(&ms) => {
+            Err(format!("`{field}` must be from 1 to {MAX_DURATION_MS} (366 days)."))
+        }
         _ => Ok(()),
     }
 }

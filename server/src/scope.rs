@@ -31,7 +31,10 @@ impl FromStr for Scope {
     /// The `postoffice.` may be left out.
     fn from_str(text: &str) -> Result<Self, String> {
         let matches = |scope: &Self| scope.name() == text || scope.name().strip_prefix("postoffice.") == Some(text);
-        Self::ALL.into_iter().find(matches).ok_or_else(|| format!("the scopes are {}", Self::ALL.map(Self::name).join(", ")))
+        Self::ALL
+            .into_iter()
+            .find(matches)
+            .ok_or_else(|| format!("the scopes are {}", Self::ALL.map(Self::name).join(", ")))
     }
 }
 

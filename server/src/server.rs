@@ -69,7 +69,8 @@ impl Server {
         // The engine has a thread to itself.
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 4);
         let store = store::open(&config.db)?;
-        let runtime = Builder::new_multi_thread().worker_threads(workers).thread_name("sortroom-http").enable_all().build()?;
+        let runtime =
+            Builder::new_multi_thread().worker_threads(workers).thread_name("sortroom-http").enable_all().build()?;
         let entered = runtime.enter();
         let listener = listen(config.listen).map_err(|error| StartError::Listen(config.listen, error))?;
         let url = format!("http://{}", listener.local_addr()?);
@@ -118,6 +119,7 @@ fn listen(address: SocketAddr) -> std::io::Result<tokio::net::TcpListener> {
 /// An origin as a browser sends it.
 fn origin(text: &str) -> Result<HeaderValue, StartError> {
     let origin = text.trim_end_matches('/').to_ascii_lowercase();
-    let is_bare = origin.parse::<Uri>().is_ok_and(|uri| uri.scheme().is_some() && uri.path() == "/" && uri.query().is_none());
+    let is_bare =
+        origin.parse::<Uri>().is_ok_and(|uri| uri.scheme().is_some() && uri.path() == "/" && uri.query().is_none());
     HeaderValue::from_str(&origin).ok().filter(|_| is_bare).ok_or_else(|| StartError::Origin(text.to_owned()))
 }

@@ -20,12 +20,21 @@ pub struct LocalServer {
 impl LocalServer {
     #[new]
     fn new(py: Python, db: String) -> PyResult<Self> {
-        let server = py.detach(|| Server::start(Config::local(&db))).map_err(|error| PyOSError::new_err(error.to_string()))?;
+        let server =
+            py.detach(|| Server::start(Config::local(&db))).map_err(|error| PyOSError::new_err(error.to_string()))?;
         Ok(Self { db, url: server.url().to_owned(), server: PerProcess::holding(server) })
     }
 
-    fn issue_token(&self, py: Python, agent: String, org: Option<String>, scopes: Vec<String>, observer: bool) -> PyResult<String> {
-        let scopes = scopes.iter().map(|scope| scope.parse()).collect::<Result<_, String>>().map_err(PyValueError::new_err)?;
+    fn issue_token(
+        &self,
+        py: Python,
+        agent: String,
+        org: Option<String>,
+        scopes: Vec<String>,
+        observer: bool,
+    ) -> PyResult<String> {
+        let scopes =
+            scopes.iter().map(|scope| scope.parse()).collect::<Result<_, String>>().map_err(PyValueError::new_err)?;
         let new = NewToken { agent, org, scopes, observer, lifetime: None };
         let issued = py.detach(|| Engine::new(store::open(&self.db)?, None).admin().issue_token(&new));
         issued.map(|issued| issued.token).map_err(|error| match error {

@@ -69,7 +69,8 @@ impl Token {
                 let issued = admin.issue_token(&new)?;
                 if save {
                     let path = saved_token_path(&ProcessEnvironment, &new.agent).map_err(|cause| anyhow!(cause))?;
-                    save_privately(path.as_ref(), &issued.token).with_context(|| format!("cannot save the token in {path}"))?;
+                    save_privately(path.as_ref(), &issued.token)
+                        .with_context(|| format!("cannot save the token in {path}"))?;
                 }
                 writeln!(stdout(), "{}", issued.token)?;
             }
@@ -104,8 +105,12 @@ fn table(tokens: &[TokenRecord]) -> String {
         };
         [token.id.clone(), token.org.clone(), token.agent.clone(), token.scopes.join(","), state]
     };
-    let rows: Vec<_> = [["ID", "ORG", "AGENT", "SCOPES", "STATE"].map(String::from)].into_iter().chain(tokens.iter().map(row)).collect();
+    let rows: Vec<_> = [["ID", "ORG", "AGENT", "SCOPES", "STATE"].map(String::from)]
+        .into_iter()
+        .chain(tokens.iter().map(row))
+        .collect();
     let widths: [usize; 5] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    let line = |row: &[String; 5]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    let line =
+        |row: &[String; 5]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
     rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }

@@ -48,7 +48,8 @@ impl Group {
                     pending.extend(waiting.take_woken(&ledger.take_changes()));
                 }
                 let Some(errand) = pending.front() else { return StoreResult::Ok(()) };
-                let (reply, awaiting) = carry_out(Turn { ledger, caller: errand.caller, presence: &waiting.presence }, &errand.job.calls)?;
+                let (reply, awaiting) =
+                    carry_out(Turn { ledger, caller: errand.caller, presence: &waiting.presence }, &errand.job.calls)?;
                 let errand = pending.pop_front().expect("it was just at the front");
                 match awaiting.filter(|_| errand.wait_until > now) {
                     Some(topic) => waiting.park(errand, topic),
@@ -69,7 +70,11 @@ impl Group {
 
 /// The reply, and what a read that found nothing would wait for.
 fn carry_out(mut turn: Turn, calls: &Calls) -> StoreResult<(Reply, Option<Topic>)> {
-    let mut one = |call: &Result<Call, Refusal>| match call.as_ref().map_err(|refusal| refusal.clone().into()).and_then(|call| turn.carry_out(call)) {
+    let mut one = |call: &Result<Call, Refusal>| match call
+        .as_ref()
+        .map_err(|refusal| refusal.clone().into())
+        .and_then(|call| turn.carry_out(call))
+    {
         Ok(answer) => Ok((Reply { status: 200, body: answer.json }, answer.awaiting)),
         Err(Stop::Refused(refusal)) => Ok((refusal.into(), None)),
         Err(Stop::Failed(error)) => Err(error),
@@ -82,9 +87,18 @@ fn carry_out(mut turn: Turn, calls: &Calls) -> StoreResult<(Reply, Option<Topic>
     for (index, call) in calls.iter().enumerate() {
         let reply = match body.len() < MAX_ANSWER_BYTES / 2 {
             true => one(call)?.0,
-            false => Refusal::new(429, BATCH_FULL, "The replies before it passed 16 MiB, so this call was not tried.").into(),
+            false => {
+                Refusal::new(429, BATCH_FULL, "The replies before it passed 16 MiB, so this call was not tried.").into()
+            }
         };
-        body.extend([if index == 0 { "" } else { "," }, r#"{"status":"#, &reply.status.to_string(), r#","body":"#, &reply.body, "}"]);
+        body.extend([
+            if index == 0 { "" } else { "," },
+            r#"{"status":"#,
+            &reply.status.to_string(),
+            r#","body":"#,
+            &reply.body,
+            "}",
+        ]);
     }
     Ok((Reply { status: 200, body: body + "]" }, None))
 }

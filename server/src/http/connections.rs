@@ -22,7 +22,8 @@ pub async fn serve(listener: TcpListener, router: Router, stop: impl Future) {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     let _ = stream.set_nodelay(true);
-                    let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+                    let connection =
+                        http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
                     tokio::spawn(connections.watch(connection));
                 }
                 Err(error) => {

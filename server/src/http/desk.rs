@@ -36,7 +36,9 @@ impl Desk {
         let (signals, inbound) = channel();
         let desk = Self { signals, queued_bytes: Arc::default() };
         let queued_bytes = desk.queued_bytes.clone();
-        let thread = std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || run(engine, &inbound, &queued_bytes))?;
+        let thread = std::thread::Builder::new()
+            .name("sortroom-engine".into())
+            .spawn(move || run(engine, &inbound, &queued_bytes))?;
         Ok((desk, thread))
     }
 
@@ -45,7 +47,8 @@ impl Desk {
         let cost = body.len() + JOB_OVERHEAD_BYTES;
         if self.queued_bytes.fetch_add(cost, Ordering::Relaxed) > MAX_QUEUED_BYTES {
             self.queued_bytes.fetch_sub(cost, Ordering::Relaxed);
-            return Refusal::new(429, "overloaded", "More than 64 MiB of requests are waiting. Nothing was stored.").into();
+            return Refusal::new(429, "overloaded", "More than 64 MiB of requests are waiting. Nothing was stored.")
+                .into();
         }
         let (job, reply) = Job::new(token, Request::parse(body));
         let _ = self.signals.send(Signal::Job(job, cost));

@@ -40,7 +40,10 @@ pub(crate) fn router(desk: Desk, extra: Router, allowed_origins: Vec<HeaderValue
             .max_age(Duration::from_secs(7200));
         router = router.layer(cors);
     }
-    router.merge(extra).fallback(wrong_path).layer(SetResponseHeaderLayer::overriding(protocol, HeaderValue::from_static("1")))
+    router
+        .merge(extra)
+        .fallback(wrong_path)
+        .layer(SetResponseHeaderLayer::overriding(protocol, HeaderValue::from_static("1")))
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -62,7 +65,9 @@ async fn read_body(body: Body) -> Result<axum::body::Bytes, Refusal> {
     match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, MAX_REQUEST_BYTES).collect()).await {
         Ok(Ok(collected)) => Ok(collected.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) | Err(_) => Err(Refusal::new(408, "request_incomplete", "The request's body did not arrive whole in time.")),
+        Ok(Err(_)) | Err(_) => {
+            Err(Refusal::new(408, "request_incomplete", "The request's body did not arrive whole in time."))
+        }
     }
 }
 

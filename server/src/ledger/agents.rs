@@ -32,7 +32,9 @@ impl Ledger {
     }
 
     pub fn epoch(&mut self, org: Key) -> StoreResult<i64> {
-        self.store.int("SELECT epoch FROM orgs WHERE key = ?1", params![org])?.ok_or_else(|| missing("organisation", org))
+        self.store
+            .int("SELECT epoch FROM orgs WHERE key = ?1", params![org])?
+            .ok_or_else(|| missing("organisation", org))
     }
 
     /// Finds or creates the agent. One that can be addressed stays so, since it may have mail.
@@ -78,7 +80,8 @@ impl Ledger {
         }
         let by_name = "SELECT key, nonce, name FROM agents WHERE org = ?1 AND folded_name = ?2 AND addressable = 1";
         let by_id = "SELECT key, nonce, name FROM agents WHERE key = ?1 AND nonce = ?2 AND addressable = 1";
-        let found = match (self.store.row(by_name, params![org, &*address.1], Agent::read)?, Id::parse(&address.1, org)) {
+        let found = match (self.store.row(by_name, params![org, &*address.1], Agent::read)?, Id::parse(&address.1, org))
+        {
             (None, Some(id)) => self.store.row(by_id, params![id.key, id.nonce], Agent::read)?,
             (named, _) => named,
         };

@@ -19,7 +19,13 @@ pub struct HandoffRecord {
 }
 
 impl Ledger {
-    pub fn add_handoff(&mut self, thread: Key, sender: Key, recipients: &[Key], deadline_at: i64) -> StoreResult<HandoffRecord> {
+    pub fn add_handoff(
+        &mut self,
+        thread: Key,
+        sender: Key,
+        recipients: &[Key],
+        deadline_at: i64,
+    ) -> StoreResult<HandoffRecord> {
         let Id { key, nonce } = self.new_id(org_of(sender))?;
         self.store.execute(
             "INSERT INTO handoffs (key, nonce, thread, sender, status, created_at, deadline_at) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6)",
@@ -66,7 +72,8 @@ impl Ledger {
 
     pub fn decline(&mut self, handoff: &mut HandoffRecord, agent: Key) -> StoreResult<()> {
         handoff.declined.push(agent);
-        self.store.execute("UPDATE offers SET declined = 1 WHERE key = ?1 AND recipient = ?2", params![handoff.id.key, agent])
+        self.store
+            .execute("UPDATE offers SET declined = 1 WHERE key = ?1 AND recipient = ?2", params![handoff.id.key, agent])
     }
 
     pub fn close_handoff(&mut self, handoff: &mut HandoffRecord, status: HandoffStatus) -> StoreResult<()> {

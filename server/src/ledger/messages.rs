@@ -102,7 +102,9 @@ impl Ledger {
 
     pub fn body(&mut self, key: Option<Key>) -> StoreResult<Option<String>> {
         let Some(key) = key else { return Ok(None) };
-        let json = self.store.row("SELECT json FROM bodies WHERE key = ?1", params![key], |row| Ok(row.text(0)?.to_owned()))?;
+        let json = self
+            .store
+            .row("SELECT json FROM bodies WHERE key = ?1", params![key], |row| Ok(row.text(0)?.to_owned()))?;
         json.ok_or_else(|| missing("body", key)).map(Some)
     }
 
@@ -111,7 +113,8 @@ impl Ledger {
         let id = self.new_id(org_of(recipient))?;
         let from = if sender == SYSTEM { None } else { Some(self.agent(sender)?.name) };
         let to = self.agent(recipient)?.name;
-        let doc = to_text(&Doc { id, thread, from: from.as_deref(), to: &to, intent, content, created_at: &self.now_iso });
+        let doc =
+            to_text(&Doc { id, thread, from: from.as_deref(), to: &to, intent, content, created_at: &self.now_iso });
         self.store.execute(
             "INSERT INTO messages (key, nonce, thread, sender, recipient, status, acked, created_at, body, doc)
              VALUES (?1, ?2, ?3, ?4, ?5, 0, 0, ?6, ?7, ?8)",
@@ -124,7 +127,17 @@ impl Ledger {
         self.touch(Topic::Inbox(recipient));
         self.touch(Topic::Org(org_of(recipient)));
         let status = MessageStatus::Sent;
-        Ok(MessageRecord { id, thread: thread.key, sender, recipient, status, read_at: None, acked_at: None, body, doc })
+        Ok(MessageRecord {
+            id,
+            thread: thread.key,
+            sender,
+            recipient,
+            status,
+            read_at: None,
+            acked_at: None,
+            body,
+            doc,
+        })
     }
 
     fn stored_message(&mut self, key: Key) -> StoreResult<Option<MessageRecord>> {
@@ -158,7 +171,8 @@ impl Ledger {
             return Ok(());
         }
         self.touch(Topic::Org(org_of(message.recipient)));
-        self.store.execute("UPDATE messages SET status = 1, read_at = ?2 WHERE key = ?1", params![message.id.key, self.now])
+        self.store
+            .execute("UPDATE messages SET status = 1, read_at = ?2 WHERE key = ?1", params![message.id.key, self.now])
     }
 
     pub fn mark_acked(&mut self, message: &mut MessageRecord) -> StoreResult<()> {

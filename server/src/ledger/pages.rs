@@ -95,15 +95,19 @@ impl Ledger {
         let Filter { thread, sender, recipient, .. } = *filter;
         let (table, status_count) = match listing {
             Listing::Threads if recipient.is_none() => return Ok(vec![Range::new("threads", &[])]),
-            Listing::Threads => return Ok(vec![Range { key: "thread", ..Range::new("participants", &[("agent", recipient)]) }]),
+            Listing::Threads => {
+                return Ok(vec![Range { key: "thread", ..Range::new("participants", &[("agent", recipient)]) }]);
+            }
             Listing::Messages => ("messages", MessageStatus::ALL.len()),
             Listing::Handoffs => (if recipient.is_some() { "offers" } else { "handoffs" }, HandoffStatus::ALL.len()),
             Listing::Runs | Listing::FreeRuns => ("runs", RunStatus::ALL.len()),
         };
-        let statuses = if filter.statuses.is_empty() { (0..status_count as i64).collect() } else { filter.statuses.clone() };
+        let statuses =
+            if filter.statuses.is_empty() { (0..status_count as i64).collect() } else { filter.statuses.clone() };
         let unheld = ("coalesce(lease_ms, 0)", (listing == Listing::FreeRuns).then_some(0));
         let by = |columns: &[(&'static str, Option<i64>)], indexed_by_status: bool| -> Vec<Range> {
-            let with = |status: &[(&'static str, Option<i64>)]| Range::new(table, &[columns, status, &[unheld]].concat());
+            let with =
+                |status: &[(&'static str, Option<i64>)]| Range::new(table, &[columns, status, &[unheld]].concat());
             match statuses.as_slice() {
                 _ if indexed_by_status => statuses.iter().map(|status| with(&[("status", Some(*status))])).collect(),
                 [status] => vec![with(&[("acked", Some(status / 2)), ("status + 0", Some(*status))])],
@@ -113,7 +117,10 @@ impl Ledger {
         };
         let is_messages = listing == Listing::Messages;
         let by_agents = |thread| {
-            by(&[("sender", sender), ("recipient", recipient), ("thread + 0", thread)], !is_messages || sender.is_none())
+            by(
+                &[("sender", sender), ("recipient", recipient), ("thread + 0", thread)],
+                !is_messages || sender.is_none(),
+            )
         };
 
         let names_an_agent = sender.is_some() || recipient.is_some();
@@ -133,7 +140,8 @@ impl Ledger {
     fn are_short(&mut self, ranges: &[Range], span: Span) -> StoreResult<bool> {
         for range in ranges {
             let indexed = range.conditions.iter().filter(|(column, _)| !column.contains(' ')).copied().collect();
-            let (sql, values) = Range { conditions: indexed, ..*range }.select(Span { limit: SHORT_RANGE as usize, ..span });
+            let (sql, values) =
+                Range { conditions: indexed, ..*range }.select(Span { limit: SHORT_RANGE as usize, ..span });
             if self.store.int(&format!("SELECT count(*) FROM ({sql}) AS found"), &values)? == Some(SHORT_RANGE) {
                 return Ok(false);
             }

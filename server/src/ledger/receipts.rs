@@ -11,7 +11,10 @@ pub const RECEIPT_LIFETIME_MS: i64 = 24 * 3_600_000;
 pub enum Success {
     Reply(String),
     /// A send's reply can be made again from its messages, whose keys are consecutive.
-    Messages { first: Key, count: i64 },
+    Messages {
+        first: Key,
+        count: i64,
+    },
 }
 
 pub struct Receipt {

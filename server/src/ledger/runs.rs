@@ -103,7 +103,10 @@ impl Ledger {
     }
 
     pub fn open_runs(&mut self, agent: Key) -> StoreResult<i64> {
-        Ok(self.store.int("SELECT count(*) FROM runs WHERE recipient = ?1 AND status = 0", params![agent])?.unwrap_or(0))
+        Ok(self
+            .store
+            .int("SELECT count(*) FROM runs WHERE recipient = ?1 AND status = 0", params![agent])?
+            .unwrap_or(0))
     }
 
     pub fn run_row(&mut self, run: &RunRecord, with_text: bool) -> StoreResult<Run> {

@@ -37,7 +37,9 @@ impl Ledger {
     }
 
     pub fn owner(&mut self, thread: Key) -> StoreResult<Key> {
-        self.store.int("SELECT owner FROM threads WHERE key = ?1", params![thread])?.ok_or_else(|| missing("thread", thread))
+        self.store
+            .int("SELECT owner FROM threads WHERE key = ?1", params![thread])?
+            .ok_or_else(|| missing("thread", thread))
     }
 
     pub fn set_owner(&mut self, thread: Key, owner: Key) -> StoreResult<()> {

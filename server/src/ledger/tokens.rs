@@ -44,7 +44,13 @@ pub struct TokenRecord {
 
 impl Ledger {
     /// Returns the token's id.
-    pub fn add_token(&mut self, hash: TokenHash, agent: Key, scopes: Scopes, expires_at: Option<i64>) -> StoreResult<String> {
+    pub fn add_token(
+        &mut self,
+        hash: TokenHash,
+        agent: Key,
+        scopes: Scopes,
+        expires_at: Option<i64>,
+    ) -> StoreResult<String> {
         let id = format!("{:012x}", self.new_nonce());
         self.store.execute(
             "INSERT INTO tokens (hash, id, agent, scopes, created_at, expires_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",

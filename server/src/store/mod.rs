@@ -79,7 +79,12 @@ pub trait Store: Send {
     /// A store may put this off until the next query or the commit, and report its failure there.
     fn execute(&mut self, sql: &str, params: &[Param]) -> StoreResult<()>;
     /// Works inside a transaction or outside one.
-    fn query(&mut self, sql: &str, params: &[Param], each: &mut dyn FnMut(&dyn Row) -> StoreResult<()>) -> StoreResult<()>;
+    fn query(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        each: &mut dyn FnMut(&dyn Row) -> StoreResult<()>,
+    ) -> StoreResult<()>;
     /// Returns once the transaction is on disk. Other servers are to hear that `changed` has.
     fn commit(&mut self, changed: &[Topic]) -> StoreResult<()>;
     fn rollback(&mut self);
@@ -88,13 +93,23 @@ pub trait Store: Send {
 }
 
 impl dyn Store + '_ {
-    pub fn rows<T>(&mut self, sql: &str, params: &[Param], read: impl Fn(&dyn Row) -> StoreResult<T>) -> StoreResult<Vec<T>> {
+    pub fn rows<T>(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        read: impl Fn(&dyn Row) -> StoreResult<T>,
+    ) -> StoreResult<Vec<T>> {
         let mut rows = Vec::new();
         self.query(sql, params, &mut |row| read(row).map(|value| rows.push(value)))?;
         Ok(rows)
     }
 
-    pub fn row<T>(&mut self, sql: &str, params: &[Param], read: impl Fn(&dyn Row) -> StoreResult<T>) -> StoreResult<Option<T>> {
+    pub fn row<T>(
+        &mut self,
+        sql: &str,
+        params: &[Param],
+        read: impl Fn(&dyn Row) -> StoreResult<T>,
+    ) -> StoreResult<Option<T>> {
         let mut found = None;
         self.query(sql, params, &mut |row| read(row).map(|value| found = Some(value)))?;
         Ok(found)

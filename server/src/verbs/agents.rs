@@ -50,6 +50,7 @@ impl Turn<'_> {
         let names = self.ledger.directory(self.caller.org)?.into_iter().map(|(agent, _)| agent.name);
         let nearest = names.min_by_key(|name| strsim::osa_distance(&meant, &name.to_ascii_lowercase()));
         let suggestion = nearest.map(|name| format!(" The nearest name is {}.", quoted(&name))).unwrap_or_default();
-        Err(Refusal::new(404, "unknown_recipient", format!("There is no agent {}.{suggestion}", quoted(address))).into())
+        Err(Refusal::new(404, "unknown_recipient", format!("There is no agent {}.{suggestion}", quoted(address)))
+            .into())
     }
 }

@@ -24,13 +24,16 @@ impl Turn<'_> {
         let thread = self.thread(&request.thread)?.key;
         let owner = self.ledger.owner(thread)?;
         if owner != me && !self.caller.scopes.has(Scope::Admin) {
-            let detail = format!("{} owns this thread, and only its owner can hand it over.", self.ledger.name_of(owner)?);
+            let detail =
+                format!("{} owns this thread, and only its owner can hand it over.", self.ledger.name_of(owner)?);
             return Err(Refusal::new(403, "not_owner", detail).requiring(Scope::Admin).into());
         }
         let recipients = self.candidates(request, thread, owner)?;
 
         let my_name = self.ledger.name_of(me)?;
-        if let Some(mut earlier) = self.ledger.latest_handoff(thread)?.filter(|offer| offer.status == HandoffStatus::Open) {
+        if let Some(mut earlier) =
+            self.ledger.latest_handoff(thread)?.filter(|offer| offer.status == HandoffStatus::Open)
+        {
             self.ledger.close_handoff(&mut earlier, HandoffStatus::Replaced)?;
             if earlier.sender != me && earlier.sender != owner {
                 let summary = format!("Your handoff offer was replaced by one from {my_name}.");
@@ -40,7 +43,9 @@ impl Turn<'_> {
         let deadline_at = self.ledger.now + request.deadline_ms.unwrap_or(DEFAULT_DEADLINE_MS) as i64;
         let handoff = self.ledger.add_handoff(thread, me, &recipients, deadline_at)?;
         let summary = match request.summary.as_deref() {
-            None | Some("") => &format!("{my_name} offers you the thread {}.", to_text(&self.ledger.thread(thread)?.subject)),
+            None | Some("") => {
+                &format!("{my_name} offers you the thread {}.", to_text(&self.ledger.thread(thread)?.subject))
+            }
             Some(summary) => summary,
         };
         for recipient in recipients {
@@ -66,7 +71,9 @@ impl Turn<'_> {
                 candidates.iter().try_for_each(|agent| self.check_room(*agent))?;
                 return Ok(candidates);
             }
-            count => format!("The thread has {count} other participants; the limit is {MAX_RECIPIENTS}. Name one in `to`."),
+            count => {
+                format!("The thread has {count} other participants; the limit is {MAX_RECIPIENTS}. Name one in `to`.")
+            }
         };
         Err(Refusal::rejected(Verb::HandoffRequest, detail).into())
     }
@@ -83,7 +90,8 @@ impl Turn<'_> {
         }
         if handoff.status != HandoffStatus::Open {
             let owner = self.ledger.owner(thread)?;
-            let detail = format!("The offer is {}, and {} owns the thread.", handoff.status, self.ledger.name_of(owner)?);
+            let detail =
+                format!("The offer is {}, and {} owns the thread.", handoff.status, self.ledger.name_of(owner)?);
             return Err(Refusal::new(409, "handoff_closed", detail).into());
         }
         if handoff.declined.contains(&me) {
@@ -99,11 +107,18 @@ impl Turn<'_> {
                 self.ledger.close_handoff(&mut handoff, HandoffStatus::Declined)?;
             }
         }
-        let verdict = format!("{} {} the handoff.", self.ledger.name_of(me)?, if respond.accept { "accepted" } else { "declined" });
+        let verdict = format!(
+            "{} {} the handoff.",
+            self.ledger.name_of(me)?,
+            if respond.accept { "accepted" } else { "declined" }
+        );
         let summary = respond.summary.as_deref().filter(|summary| !summary.is_empty());
         let body = summary.map(|_| self.ledger.add_body(self.caller.org, &to_text(&verdict))).transpose()?;
         let content = Content { summary: summary.unwrap_or(&verdict), handoff: Some(handoff.id), ..Content::default() };
-        self.ledger.post(&Letter { thread: handoff.thread, sender: me, intent: Intent::HandoffRespond, content, body }, handoff.sender)?;
+        self.ledger.post(
+            &Letter { thread: handoff.thread, sender: me, intent: Intent::HandoffRespond, content, body },
+            handoff.sender,
+        )?;
         let (handoff, thread) = (self.ledger.handoff_row(&handoff)?, self.ledger.thread(thread)?);
         Ok(to_text(&HandoffResponseReply { handoff, thread, ignored: None }))
     }
@@ -113,11 +128,19 @@ pub(super) fn expire(ledger: &mut Ledger, key: Key) -> StoreResult<()> {
     let mut handoff = ledger.handoff(key)?;
     ledger.close_handoff(&mut handoff, HandoffStatus::Expired)?;
     let owner = ledger.owner(handoff.thread.key)?;
-    let summary = format!("Your handoff offer expired, as nobody accepted it. {} still owns the thread.", ledger.name_of(owner)?);
+    let summary =
+        format!("Your handoff offer expired, as nobody accepted it. {} still owns the thread.", ledger.name_of(owner)?);
     tell(ledger, &handoff, SYSTEM, Intent::HandoffRespond, &summary, handoff.sender)
 }
 
-fn tell(ledger: &mut Ledger, handoff: &HandoffRecord, sender: Key, intent: Intent, summary: &str, recipient: Key) -> StoreResult<()> {
+fn tell(
+    ledger: &mut Ledger,
+    handoff: &HandoffRecord,
+    sender: Key,
+    intent: Intent,
+    summary: &str,
+    recipient: Key,
+) -> StoreResult<()> {
     let deadline_at = (handoff.status == HandoffStatus::Open).then(|| iso(handoff.deadline_at));
     let content = Content { summary, handoff: Some(handoff.id), deadline_at, ..Content::default() };
     ledger.post(&Letter { thread: handoff.thread, sender, intent, content, body: None }, recipient).map(drop)

@@ -8,7 +8,13 @@ use crate::id::{Id, Key};
 use crate::ledger::{Filter, Listing, RunRecord, Span, Topic};
 
 impl Turn<'_> {
-    pub(super) fn work_with_leases(&mut self, read: &MessagesRead, filter: Filter, span: Span, page: &mut Page) -> Ruling<Option<Topic>> {
+    pub(super) fn work_with_leases(
+        &mut self,
+        read: &MessagesRead,
+        filter: Filter,
+        span: Span,
+        page: &mut Page,
+    ) -> Ruling<Option<Topic>> {
         apply_deadlines(self.ledger, self.caller.org)?;
         for lease in read.release.iter().flatten() {
             if let Some((_, run)) = self.held(lease)? {
@@ -19,7 +25,9 @@ impl Turn<'_> {
         if let Some(leases) = &read.renew {
             let mut renewed = Vec::new();
             for lease in leases {
-                let Some((lease, run)) = self.held(lease)?.filter(|(lease, _)| !renewed.contains(lease)) else { continue };
+                let Some((lease, run)) = self.held(lease)?.filter(|(lease, _)| !renewed.contains(lease)) else {
+                    continue;
+                };
                 self.ledger.hold(&run, lease, lease_ms.or(run.lease_ms).unwrap_or(0))?;
                 renewed.push(lease);
                 // A lease that is left out counts as lost, so a full page sheds bodies and never rows.
@@ -62,6 +70,8 @@ impl Turn<'_> {
     fn held(&mut self, lease: &str) -> Ruling<Option<(Id, RunRecord)>> {
         let Some(lease) = Id::parse(lease, self.caller.org) else { return Ok(None) };
         let run = self.ledger.find_run(lease.key)?;
-        Ok(run.filter(|run| run.lease == Some(lease.nonce) && run.recipient == self.caller.agent).map(|run| (lease, run)))
+        Ok(run
+            .filter(|run| run.lease == Some(lease.nonce) && run.recipient == self.caller.agent)
+            .map(|run| (lease, run)))
     }
 }

@@ -60,7 +60,9 @@ impl Turn<'_> {
         let Some(receipt) = self.ledger.receipt(self.caller.agent, call.verb, key)? else { return Ok(None) };
         match (receipt.success, &call.input) {
             (Success::Reply(json), _) if receipt.fingerprint == call.fingerprint => Ok(Some(json)),
-            (Success::Messages { first, count }, Input::MessagesSend(send)) if receipt.fingerprint == call.fingerprint => {
+            (Success::Messages { first, count }, Input::MessagesSend(send))
+                if receipt.fingerprint == call.fingerprint =>
+            {
                 Ok(Some(self.sent_before(send, first..first + count)?))
             }
             _ => {
@@ -84,7 +86,10 @@ impl Turn<'_> {
             Input::HandoffRespond(respond) => (self.respond_to_handoff(respond)?, None),
         };
         if let Some(key) = call.input.idempotency_key() {
-            let receipt = Receipt { fingerprint: call.fingerprint, success: messages.unwrap_or_else(|| Success::Reply(json.clone())) };
+            let receipt = Receipt {
+                fingerprint: call.fingerprint,
+                success: messages.unwrap_or_else(|| Success::Reply(json.clone())),
+            };
             self.ledger.keep_receipt(self.caller.agent, call.verb, key, &receipt)?;
         }
         Ok(json.into())
@@ -98,7 +103,11 @@ impl Turn<'_> {
     fn ack(&mut self, ack: &MessagesAck) -> Ruling<String> {
         let found = self.ledger.find_message(self.caller.org, &ack.message)?;
         let mut message = found.filter(|message| message.recipient == self.caller.agent).ok_or_else(|| {
-            Refusal::new(404, "unknown_message", format!("You have no message {}. Only its recipient can ack one.", quoted(&ack.message)))
+            Refusal::new(
+                404,
+                "unknown_message",
+                format!("You have no message {}. Only its recipient can ack one.", quoted(&ack.message)),
+            )
         })?;
         self.ledger.mark_acked(&mut message)?;
         let body = self.ledger.body(message.body)?;

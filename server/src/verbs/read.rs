@@ -66,7 +66,12 @@ impl Turn<'_> {
             }
             let sees_all = matches!(read.r#box, Some(MailBox::All | MailBox::Thread));
             let visible = self.visible(read, listing, asked)?;
-            let one_run = read.id.as_deref().filter(|_| listing == Listing::Runs).map(|id| self.visible_run(id, sees_all)).transpose()?;
+            let one_run = read
+                .id
+                .as_deref()
+                .filter(|_| listing == Listing::Runs)
+                .map(|id| self.visible_run(id, sees_all))
+                .transpose()?;
             for key in self.ledger.page(listing, &visible, span)? {
                 let Some(id) = self.show(read, listing, key, &mut page)? else { break };
                 cursor.last = id;
@@ -176,7 +181,8 @@ impl Turn<'_> {
         let org = self.caller.org;
         let limit = read.limit.unwrap_or(DEFAULT_PAGE_ROWS).min(MAX_PAGE_ROWS.into()) as usize;
         let newest_first = read.order == Some(Order::Newest);
-        let (mut above, mut below) = if newest_first && after != org { (org, after) } else { (after, org + KEYS_PER_ORG) };
+        let (mut above, mut below) =
+            if newest_first && after != org { (org, after) } else { (after, org + KEYS_PER_ORG) };
         let mut narrow_to = |key: Key| (above, below) = (above.max(key - 1), below.min(key + 1));
         if let Some(text) = &read.id {
             match Id::parse(text, org) {

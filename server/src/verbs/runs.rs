@@ -33,9 +33,15 @@ impl Turn<'_> {
             return Err(Refusal::new(403, "not_your_run", rule).into());
         }
         if run.status != RunStatus::Started {
-            return Err(Refusal::new(409, "run_settled", format!("The run has already ended as {}.", run.status)).into());
+            return Err(
+                Refusal::new(409, "run_settled", format!("The run has already ended as {}.", run.status)).into()
+            );
         }
-        Ok(end(self.ledger, &run, Ending { outcome, sender, content: written_by_sender(send), body: send.body.as_deref() })?)
+        Ok(end(
+            self.ledger,
+            &run,
+            Ending { outcome, sender, content: written_by_sender(send), body: send.body.as_deref() },
+        )?)
     }
 
     /// A stranger is not told that the run exists.
@@ -88,7 +94,10 @@ fn end(ledger: &mut Ledger, run: &RunRecord, ending: Ending) -> StoreResult<Mess
     let reply_to = Some(request.id);
     if outcome == Outcome::Cancelled && was_seen {
         let notice = Content { summary: &headline, tier: Some(Tier::Urgent), reply_to, ..Content::default() };
-        ledger.post(&Letter { thread, sender: SYSTEM, intent: Intent::Inform, content: notice, body: text }, run.recipient)?;
+        ledger.post(
+            &Letter { thread, sender: SYSTEM, intent: Intent::Inform, content: notice, body: text },
+            run.recipient,
+        )?;
     }
     let content = Content {
         summary: if content.summary.is_empty() { &headline } else { content.summary },

@@ -61,7 +61,10 @@ impl Turn<'_> {
             ..written_by_sender(send)
         };
         if recipients.len() > 1 && recipients.len() * to_text(&content).len() > MAX_ANSWER_BYTES {
-            return Err(rejected("The copies come to more than the limit of 32 MiB. Move long text to `body`, which they share.").into());
+            return Err(rejected(
+                "The copies come to more than the limit of 32 MiB. Move long text to `body`, which they share.",
+            )
+            .into());
         }
         recipients.iter().try_for_each(|recipient| self.check_room(*recipient))?;
 
@@ -86,7 +89,8 @@ impl Turn<'_> {
     /// A message can be answered by anyone who may read it.
     fn answered(&mut self, id: &str) -> Ruling<MessageRecord> {
         if let Some(message) = self.ledger.find_message(self.caller.org, id)?
-            && (self.caller.scopes.has(Scope::Observe) || self.ledger.is_participant(message.thread, self.caller.agent)?)
+            && (self.caller.scopes.has(Scope::Observe)
+                || self.ledger.is_participant(message.thread, self.caller.agent)?)
         {
             return Ok(message);
         }
@@ -99,7 +103,8 @@ impl Turn<'_> {
         let mut recipients = Vec::new();
         match (to, answered) {
             (Some(Recipients::One(name)), _) if name == "*" => {
-                recipients.extend(self.ledger.reachable_agents(self.caller.org)?.into_iter().filter(|agent| *agent != me));
+                recipients
+                    .extend(self.ledger.reachable_agents(self.caller.org)?.into_iter().filter(|agent| *agent != me));
             }
             (Some(Recipients::One(name)), _) => recipients.push(self.addressee(name)?),
             (Some(Recipients::Many(names)), _) => {
@@ -110,7 +115,9 @@ impl Turn<'_> {
             }
             (None, Some(answered)) if answered.sender == me => recipients.push(answered.recipient),
             (None, Some(answered)) if answered.sender != SYSTEM => recipients.push(answered.sender),
-            (None, Some(_)) => return Err(rejected("`to` is required, since the post office itself sent that message.").into()),
+            (None, Some(_)) => {
+                return Err(rejected("`to` is required, since the post office itself sent that message.").into());
+            }
             (None, None) => return Err(rejected("`to` is required, unless `reply_to` is given.").into()),
         }
         match recipients.len() {
@@ -125,7 +132,8 @@ impl Turn<'_> {
         if self.ledger.counter(recipient)? < MAX_UNACKED {
             return Ok(());
         }
-        let detail = format!("{} has {MAX_UNACKED} unacked messages, which is the limit.", self.ledger.name_of(recipient)?);
+        let detail =
+            format!("{} has {MAX_UNACKED} unacked messages, which is the limit.", self.ledger.name_of(recipient)?);
         Err(Refusal::new(429, "mailbox_full", detail).into())
     }
 }
