@@ -54,6 +54,7 @@ impl Call {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "a lone call is the common case, and a box would cost it an allocation")]
 pub(crate) enum Calls {
     One(Result<Call, Refusal>),
     Batch(Vec<Result<Call, Refusal>>),

@@ -18,6 +18,7 @@ const JOB_OVERHEAD_BYTES: usize = 1024;
 /// Keeps the first of a group from waiting long for the last.
 const MAX_GROUP_JOBS: usize = 256;
 
+#[allow(clippy::large_enum_variant, reason = "all but two of a server's signals are jobs")]
 enum Signal {
     Job(Job, usize),
     Drain,
