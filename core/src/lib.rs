@@ -8,6 +8,7 @@ pub mod environment;
 pub mod host;
 pub mod inbox;
 pub mod json;
+pub mod mailbox;
 pub mod postoffice;
 pub mod stepper;
 pub mod surface;

@@ -20,6 +20,7 @@ mod scan;
 pub mod surface;
 mod wait;
 
+pub(crate) use clip::label_of;
 pub use clip::{Clip, clip_body, utf16_len};
 pub use digest::{Digest, Shown, coalesce};
 pub use disk::{Disk, File, Mint, Mode, RealPath};
