@@ -4,7 +4,7 @@ export function environmentVariable(name: string): string | undefined {
   return globalThis.process?.env?.[name];
 }
 
-const pool = new Uint32Array(64);
+const pool = new Uint32Array(1024);
 let unused = 0;
 
 export function randomWord(): number {

@@ -97,7 +97,7 @@ impl<'a> Stamped<'a> {
             value => Ok(value.map(Cow::Borrowed)),
         };
         let word = |name: &str, words: &str, is_known: fn(&str) -> bool| match given(name) {
-            Some(value) if input.read(name).is_some_and(|word: String| is_known(&word)) => Ok(Cow::Borrowed(value)),
+            Some(value) if is_known(value.trim_matches('"')) => Ok(Cow::Borrowed(value)),
             _ => Err(refused(&format!("`{name}` must be {words}"))),
         };
         let data: Members =
@@ -106,7 +106,8 @@ impl<'a> Stamped<'a> {
         if body.as_ref().is_some_and(|body| body.len() > MAX_BODY_BYTES) {
             return Err(refused("its body is longer than 16 MiB"));
         }
-        let quoted = |text: &str| Cow::Owned(to_text(text));
+        let quoted = |plain: &str| Cow::Owned(["\"", plain, "\""].concat());
+        let label = || to_text(label_of(body.as_deref().unwrap_or_default())).into();
         let known = [
             ("operation_id", Some(text("operation_id")?.unwrap_or_else(|| quoted(&new_id(mint))))),
             ("ts", Some(quoted(&timestamp(mint)))),
@@ -118,7 +119,7 @@ impl<'a> Stamped<'a> {
                     InboxKind::from_word(w).is_some()
                 })?),
             ),
-            ("label", Some(text("label")?.unwrap_or_else(|| quoted(label_of(body.as_deref().unwrap_or_default()))))),
+            ("label", Some(text("label")?.unwrap_or_else(label))),
             ("ref", text("ref")?),
             ("data", given("data").map(Cow::Borrowed)),
         ];
@@ -162,7 +163,11 @@ impl<'a> Stamped<'a> {
         let mut line = String::with_capacity(512);
         line.extend([MARK, "\"", &self.id, "\""]);
         for (name, value) in &self.fields {
-            line.extend([",", &to_text(name), ":"]);
+            if OWN_FIELDS.contains(&&**name) {
+                line.extend([",\"", name, "\":"]);
+            } else {
+                line.extend([",", &to_text(name), ":"]);
+            }
             if value.starts_with(['{', '[']) && (value.contains(MARK) || value.contains(['\n', '\r'])) {
                 // A raw line break in JSON can only be white space between tokens.
                 line += &value.replace(['\n', '\r'], "").replace(MARK, NESTED_MARK);

@@ -110,7 +110,7 @@ impl Home {
         if file.read_onto(&mut bytes, 0, HEAD_BYTES)? == HEAD_BYTES && !clip_body(&target.body(&bytes)).clipped {
             bytes = file.read_all(MAX_FILE_BYTES)?;
         }
-        let body = target.body(&bytes).replace("\r\n", "\n");
+        let body = target.body(&bytes).replace("\r\n", "\n").replace('\r', "\n");
         let clip = clip_body(&body);
         let body = clip.text.trim_start_matches('\n').into();
         Ok(if clip.clipped { Preview::Long } else { Preview::Short { path: target.path, body } })
@@ -162,12 +162,14 @@ impl Target {
 /// What follows the front matter, or the whole text if it has none.
 pub fn report_body(text: &str) -> &str {
     let mut end = 0;
-    let mut lines = text.split_inclusive('\n').map(|line| {
+    let mut lines = text.split_inclusive(['\n', '\r']).map(|line| {
         end += line.len();
         (line.trim_end(), end)
     });
     if !matches!(lines.find(|(line, _)| !line.is_empty()), Some(("---", _))) {
         return text;
     }
-    lines.find(|(line, _)| *line == "---").map_or(text, |(_, end)| &text[end..])
+    let Some((_, end)) = lines.find(|(line, _)| *line == "---") else { return text };
+    let splits_crlf = text[..end].ends_with('\r') && text[end..].starts_with('\n');
+    &text[end + usize::from(splits_crlf)..]
 }

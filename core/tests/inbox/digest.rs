@@ -39,6 +39,7 @@ fn front_matter_ends_at_its_second_rule() {
     for (text, body) in [
         ("---\nnode: a\n---\nbody\n---\nmore", "body\n---\nmore"),
         ("\r\n--- \r\nnode: a\r\n---\r\nbody", "body"),
+        ("---\rnode: a\r---\rbody", "body"),
         ("---\nnode: a\n---", ""),
         ("---\nnever closed", "---\nnever closed"),
         ("plain\n---\ntext\n---\n", "plain\n---\ntext\n---\n"),
