@@ -137,8 +137,9 @@ fn hosted_settings(environment: &impl Environment) -> Result<Endpoint, String> {
         && let Some(text) = read_text(environment, &path)?
     {
         // The parser's own message can quote the file, and with it the token.
-        let documents = YamlLoader::load_from_str(&text)
-            .map_err(|error| format!("{path} is not valid YAML at line {}", error.marker().line()))?;
+        let documents = YamlLoader::load_from_str(&text).map_err(|error| {
+            format!("{path} is not valid YAML at line {}{}", error.marker().line(), yaml_hint(&text))
+        })?;
         let from_file = |key: &str| match documents.first().map(|document| &document["hq"][key]) {
             None | Some(Yaml::BadValue | Yaml::Null) => Ok(None),
             Some(Yaml::String(value)) => Ok(filled(value)),
@@ -149,6 +150,20 @@ fn hosted_settings(environment: &impl Environment) -> Result<Endpoint, String> {
     }
     let token = token.ok_or("no token was found in the options, the environment or ~/.decibel/config.yaml")?;
     Ok(Endpoint { url: url.unwrap_or_else(|| HOSTED_URL.into()), token, token_is_saved: false })
+}
+
+/// Names the faults that an editor does not show, or that come with pasting.
+fn yaml_hint(text: &str) -> &'static str {
+    let has_line = |start: &str| text.lines().any(|line| line.trim_start_matches(' ').starts_with(start));
+    if has_line("\t") {
+        "; indent with spaces, not tabs"
+    } else if text.contains('\u{a0}') {
+        "; it has a no-break space, which must be an ordinary one"
+    } else if has_line("```") {
+        "; remove the lines of backticks"
+    } else {
+        ""
+    }
 }
 
 fn read_text(environment: &impl Environment, path: &str) -> Result<Option<String>, String> {
