@@ -4,16 +4,14 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { afterEach, beforeEach, test } from 'node:test';
+import { beforeEach, test } from 'node:test';
 import * as mail from 'sortroom';
+import { temporaryFolder } from '../support/office.mjs';
 
 beforeEach(() => {
-  process.env.SORTROOM_HOME = fs.mkdtempSync(join(tmpdir(), 'sortroom-'));
+  process.env.SORTROOM_HOME = temporaryFolder();
 });
-afterEach(() => fs.rmSync(process.env.SORTROOM_HOME, { recursive: true }));
 
 const LAUNCH = {
   node: (code) => [

@@ -1,18 +1,17 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
-import { afterEach, beforeEach, test } from 'node:test';
+import { beforeEach, test } from 'node:test';
 import * as mail from 'sortroom';
+import { temporaryFolder } from '../support/office.mjs';
 
 let root;
 let home;
 beforeEach(() => {
-  root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'sortroom-')));
+  root = fs.realpathSync(temporaryFolder());
   home = process.env.SORTROOM_HOME = join(root, 'home');
 });
-afterEach(() => fs.rmSync(root, { recursive: true }));
 
 const file = (suffix = '') => join(home, 'nodes/a/inbox.jsonl') + suffix;
 const message = (body, more) => ({
