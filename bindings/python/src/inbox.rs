@@ -1,5 +1,6 @@
 //! The inbox. Other threads run while the disk works.
 
+use jiter::{PythonParse, StringCacheMode};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use sortroom::inbox::{self, Error, LocalDisk};
@@ -28,7 +29,7 @@ pub fn inbox_read(py: Python, node: &str, after: Option<&str>, through: Option<&
     let mut added = Ok(());
     let add = |py: Python, page: &str| {
         py.check_signals()?;
-        entries.bind(py).call_method1("extend", (object(py, page)?,)).map(drop)
+        entries.bind(py).call_method1("extend", (parse_page(py, page)?,)).map(drop)
     };
     detached(py, || {
         surface::read(&inbox::open(node)?, after, through, &mut |page| {
@@ -38,6 +39,12 @@ pub fn inbox_read(py: Python, node: &str, after: Option<&str>, through: Option<&
         })
     })?;
     added.map(|()| entries)
+}
+
+/// Senders, tiers and kinds repeat, so values are cached as well as keys. The core has already mended surrogates.
+fn parse_page<'py>(py: Python<'py>, page: &str) -> PyResult<Bound<'py, PyAny>> {
+    let parser = PythonParse { cache_mode: StringCacheMode::All, ..PythonParse::default() };
+    parser.python_parse(py, page.as_bytes()).map_err(|error| jiter::map_json_error(page.as_bytes(), &error))
 }
 
 #[pyfunction]

@@ -14,6 +14,18 @@ extern "C" {
     fn add_page(entries: &JsValue, page: &str);
 }
 
+#[cfg(feature = "node")]
+#[wasm_bindgen(raw_module = "../../node/disk.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = decodeUtf8)]
+    fn decode_utf8(bytes: &[u8]) -> JsValue;
+}
+
+#[cfg(not(feature = "node"))]
+fn decode_utf8(bytes: &[u8]) -> JsValue {
+    str::from_utf8(bytes).ok().into()
+}
+
 #[wasm_bindgen]
 extern "C" {
     #[wasm_bindgen(js_namespace = Date)]
@@ -59,13 +71,30 @@ pub fn call(node: &str, name: &str, argument: &str) -> Result<String, JsValue> {
 #[wasm_bindgen(js_name = inboxRead)]
 pub fn read(node: &str, after: Option<String>, through: Option<String>, entries: &JsValue) -> Result<(), JsValue> {
     with_inbox(node, |inbox| {
-        surface::read(inbox, after.as_deref(), through.as_deref(), &mut |page| add_page(entries, page))
+        surface::read(inbox, after.as_deref(), through.as_deref(), &mut |page| add_page(entries, &ascii_json(page)))
     })
 }
 
+/// One character past ASCII would make V8 decode and parse the whole page on its slow path, so each is escaped.
+fn ascii_json(mut json: &str) -> String {
+    let mut ascii = String::with_capacity(json.len() + json.len() / 8);
+    loop {
+        let words = json.as_bytes().as_chunks().0.iter();
+        let skipped = 8 * words.take_while(|word| u64::from_ne_bytes(**word) & 0x8080_8080_8080_8080 == 0).count();
+        let (plain, rest) = json.split_at(skipped + json[skipped..].bytes().take_while(u8::is_ascii).count());
+        ascii.push_str(plain);
+        let Some(character) = rest.chars().next() else { return ascii };
+        for &mut unit in character.encode_utf16(&mut [0; 2]) {
+            ascii.push_str("\\u");
+            ascii.extend([12, 8, 4, 0].map(|shift| char::from(b"0123456789abcdef"[usize::from(unit >> shift & 15)])));
+        }
+        json = &rest[character.len_utf8()..];
+    }
+}
+
 #[wasm_bindgen(js_name = inboxDigest)]
-pub fn digest(node: &str, cursor: Option<String>) -> Result<String, JsValue> {
-    with_inbox(node, |inbox| inbox.digest_since(cursor.as_deref()))
+pub fn digest(node: &str, cursor: Option<String>) -> Result<JsValue, JsValue> {
+    with_inbox(node, |inbox| inbox.digest_since(cursor.as_deref())).map(|digest| decode_utf8(digest.as_bytes()))
 }
 
 #[wasm_bindgen(js_name = readRef)]
