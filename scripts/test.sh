@@ -76,7 +76,7 @@ format_all() {
   need_python
   cargo fmt --all
   biome check --write
-  ruff check --quiet --fix --exit-zero
+  ruff check --silent --fix --exit-zero
   ruff format --quiet
 }
 

@@ -12,6 +12,13 @@ pub fn to_text<T: Serialize + ?Sized>(value: &T) -> String {
     serde_json::to_string(value).expect("our types have string keys and no fallible parts")
 }
 
+/// An error's words without its line and column, for JSON that its caller never saw as text.
+pub fn without_position(error: &serde_json::Error) -> String {
+    let mut words = error.to_string();
+    words.truncate(words.rfind(" at line ").unwrap_or(words.len()));
+    words
+}
+
 /// Any JSON value, kept as its text so that key order and long numbers survive.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -4,6 +4,7 @@
 //! socket or file and reads no clock, environment or randomness. It asks a shell for each of those through
 //! [`host::Host`] and [`environment::Environment`].
 
+pub mod delegation;
 pub mod environment;
 pub mod host;
 pub mod inbox;

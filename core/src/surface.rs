@@ -3,8 +3,12 @@
 use std::future::ready;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
+pub use crate::delegation::surface::{settle_run, standing};
 use crate::environment::Environment;
 use crate::host::{BoxFuture, Host};
+use crate::json::{mend_surrogates, without_position};
 use crate::postoffice::{Client, Error, Verb};
 
 /// Functions of the user's, such as a worker's handler. Dropping the future cancels the call.
@@ -37,6 +41,12 @@ pub fn call(client: &Client, verb: &str, payload: &str) -> Operation {
 }
 
 /// An operation of several calls, by its name.
-pub fn operate(_client: &Client, name: &str, _input: &str, _callbacks: Arc<dyn Callbacks>) -> Operation {
-    Box::pin(ready(Err(Error::rejected(format!("There is no operation {name:?}.")))))
+pub fn operate(client: &Client, name: &str, input: &str, callbacks: Arc<dyn Callbacks>) -> Operation {
+    crate::delegation::surface::operate(client, name, input, &callbacks)
+        .unwrap_or_else(|| Box::pin(ready(Err(Error::rejected(format!("There is no operation {name:?}."))))))
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(input: &str) -> Result<T, Error> {
+    serde_json::from_str(&mend_surrogates(input))
+        .map_err(|cause| Error::rejected(format!("The input is not valid: {}.", without_position(&cause))))
 }

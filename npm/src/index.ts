@@ -1,3 +1,5 @@
+export * from './delegation/index.js';
+export type { DeliverOptions, Handler, LoopOptions, WorkOptions } from './delegation/loops.js';
 export * from './inbox/index.js';
 export * from './postoffice/errors.js';
 export * from './postoffice/functions.js';

@@ -108,6 +108,32 @@ export type HandoffRespond = {
   idempotency_key?: string | null | undefined;
 };
 
+export type Delegate = {
+  /** The agent that is to do the work. */
+  to: string;
+  summary: string;
+  /** Default: a new thread. */
+  thread?: string | null | undefined;
+  /** The run fails unless it has ended by then. Default one hour. */
+  deadlineMs?: number | null | undefined;
+  /** Where in your own chat the outcome belongs. It travels with the run, so a restart loses nothing. */
+  delivery?: DetachedDelivery | null | undefined;
+  /** The run of your own that made the tool call. */
+  parentRunId?: string | null | undefined;
+  /** A repeat with this key within 24 hours returns the same run. Default: made from `delivery`. */
+  idempotencyKey?: string | null | undefined;
+  /** Only `request` starts a run, and it is the default. */
+  intent?: SendIntent | null | undefined;
+  context_refs?: Array<string> | null | undefined;
+  request?: string | null | undefined;
+  expected_output?: string | null | undefined;
+  tier?: Tier | null | undefined;
+  body?: string | null | undefined;
+  /** Must be an object if `delivery` or `parentRunId` is given, since they are added to it. */
+  meta?: unknown | undefined;
+  reply_to?: string | null | undefined;
+};
+
 export type AgentsReply = {
   /** The caller's name. */
   self: string;
@@ -272,6 +298,58 @@ export type HandoffResponseReply = {
   thread: Thread;
   ignored?: Array<string>;
 };
+
+/** Stands in for the answer while a run is under way. */
+export type DetachedDelegationReceipt = {
+  detached: true;
+  status: Started;
+  /** The agent that was given the work. */
+  agent: string;
+  runId: string;
+  /** Tells the model, in prose, that it has no answer yet. */
+  note: string;
+};
+
+export type Started = "started";
+
+/** Where in the host's own chat a run was asked for. */
+export type DetachedDelivery = {
+  threadId: string;
+  toolCallId: string;
+};
+
+export type ToolCallUpdate = {
+  toolCallId: string;
+  status: Executed;
+  output: DetachedDelegationOutcome;
+  /** The run that made the tool call: the `parentRunId`. */
+  runId?: string;
+};
+
+export type Executed = "executed";
+
+/** How a run ended. */
+export type DetachedDelegationOutcome = {
+  detached: true;
+  status: Outcome;
+  agent: string;
+  runId: string;
+  /** The answer, on `delivered` only. */
+  text?: string;
+  /** The reason, on `failed` only. */
+  error?: string;
+};
+
+export type ChatMessage = {
+  threadId: string;
+  role: Assistant;
+  content: string;
+  agentName: string;
+  /** The detached run. Keep it with the message: it is how a second settle knows to stop. */
+  runId: string;
+};
+
+export type Assistant = "assistant";
 
 /** A failed call. No field ever holds the token. */
 export type ErrorFields = {

@@ -2,6 +2,13 @@
 
 from . import wire
 from ._async_office import AsyncPostOffice
+from ._delegation import (
+    deliver_detached,
+    detached_delivered,
+    detached_started,
+    detached_unsettled,
+    settle_unsettled_delegation,
+)
 from ._errors import (
     ForbiddenError,
     NotConfiguredError,
@@ -45,8 +52,11 @@ from ._inbox import (
 from ._inbox_types import Clip, InboxEntry, InboxEntryInput, InboxError, PushedReport
 from ._local import LocalPostOffice
 from ._office import PostOffice
+from ._stores import AgentStore, AsyncAgentStore
 
 __all__ = [
+    "AgentStore",
+    "AsyncAgentStore",
     "AsyncPostOffice",
     "Clip",
     "ForbiddenError",
@@ -70,6 +80,10 @@ __all__ = [
     "cancel_pending_human_messages",
     "clip_body",
     "coalesce",
+    "deliver_detached",
+    "detached_delivered",
+    "detached_started",
+    "detached_unsettled",
     "digest_since",
     "finalize_inbox_entry",
     "handoff_request",
@@ -86,6 +100,7 @@ __all__ = [
     "read_inbox_range",
     "read_inbox_since",
     "read_ref",
+    "settle_unsettled_delegation",
     "settle_wait",
     "threads_open",
     "wire",

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import wire
 from ._base import BaseOffice, Verb
 from ._json import to_payload
+from ._loops import OnError, run_async_loop
 from ._pump import run_async
+from ._stores import AgentStore, AsyncAgentStore, async_store_callbacks
 
 if TYPE_CHECKING:
+    import asyncio
+
     from typing_extensions import Unpack
 
 
@@ -58,3 +63,58 @@ class AsyncPostOffice(BaseOffice):
     async def handoff_respond(self, **fields: Unpack[wire.HandoffRespond]) -> wire.HandoffResponseReply:
         """Answers an offer. The first to accept becomes the owner."""
         return cast(wire.HandoffResponseReply, await self.call("handoff.respond", fields))
+
+    async def delegate(self, **fields: Unpack[wire.Delegate]) -> wire.DetachedDelegationReceipt:
+        """Starts a run, and returns at once with the receipt that a tool gives its model."""
+        return cast(wire.DetachedDelegationReceipt, await self._operate("delegate", fields))
+
+    async def outcome(
+        self, run_id: str, *, wait_ms: int = 0
+    ) -> wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt:
+        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Marks nothing."""
+        return cast(
+            wire.DetachedDelegationOutcome, await self._operate("outcome", {"runId": run_id, "waitMs": wait_ms})
+        )
+
+    async def cancel(self, run_id: str) -> wire.DetachedDelegationOutcome:
+        """Ends a run that the caller started. If it has already ended, the error's ``reason`` is ``run_settled``."""
+        return cast(wire.DetachedDelegationOutcome, await self._operate("cancel", {"runId": run_id}))
+
+    async def finish(self, run_id: str, *, text: str = "", error: str | None = None) -> wire.DetachedDelegationOutcome:
+        """Ends a run that the caller was given, with its answer or the reason for none. `work` does this for you."""
+        return cast(
+            wire.DetachedDelegationOutcome,
+            await self._operate("finish", {"runId": run_id, "text": text, "error": error}),
+        )
+
+    async def work(
+        self,
+        handler: Callable[[wire.Message], Awaitable[object]],
+        *,
+        concurrency: int | None = None,
+        lease_ms: int | None = None,
+        stop: asyncio.Event | threading.Event | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        """Runs ``handler(message)`` as a task for each run that this agent is given. See `PostOffice.work`.
+
+        That task is cancelled if the run is cancelled, its lease is lost, or the worker stops. ``stop`` or cancelling
+        this call ends the loop, which then gives back its runs.
+        """
+        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms})
+        await run_async_loop(self._office.start_operation, "work", options, {"handle": handler}, stop, on_error)
+
+    async def deliver_outcomes(
+        self,
+        *,
+        store: AgentStore | AsyncAgentStore,
+        stop: asyncio.Event | threading.Event | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        """Writes each outcome that has a ``delivery`` into ``store`` and then acks it. It ends as `work` does."""
+        await run_async_loop(
+            self._office.start_operation, "deliverOutcomes", b"{}", async_store_callbacks(store), stop, on_error
+        )
+
+    async def _operate(self, name: str, fields: Mapping[str, object]) -> object:
+        return await run_async(self._office.start_operation, name, to_payload(fields))

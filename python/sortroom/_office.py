@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import wire
 from ._base import BaseOffice, Verb
+from ._blocking import OnThread, run_blocking
 from ._json import to_payload
+from ._loops import OnError, run_loop
+from ._stores import AgentStore, store_callbacks
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -56,3 +60,58 @@ class PostOffice(BaseOffice):
     def handoff_respond(self, **fields: Unpack[wire.HandoffRespond]) -> wire.HandoffResponseReply:
         """Answers an offer. The first to accept becomes the owner."""
         return cast(wire.HandoffResponseReply, self.call("handoff.respond", fields))
+
+    def delegate(self, **fields: Unpack[wire.Delegate]) -> wire.DetachedDelegationReceipt:
+        """Starts a run, and returns at once with the receipt that a tool gives its model."""
+        return cast(wire.DetachedDelegationReceipt, self._operate("delegate", fields))
+
+    def outcome(
+        self, run_id: str, *, wait_ms: int = 0
+    ) -> wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt:
+        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Marks nothing."""
+        return cast(wire.DetachedDelegationOutcome, self._operate("outcome", {"runId": run_id, "waitMs": wait_ms}))
+
+    def cancel(self, run_id: str) -> wire.DetachedDelegationOutcome:
+        """Ends a run that the caller started. If it has already ended, the error's ``reason`` is ``run_settled``."""
+        return cast(wire.DetachedDelegationOutcome, self._operate("cancel", {"runId": run_id}))
+
+    def finish(self, run_id: str, *, text: str = "", error: str | None = None) -> wire.DetachedDelegationOutcome:
+        """Ends a run that the caller was given, with its answer or the reason for none. `work` does this for you."""
+        return cast(
+            wire.DetachedDelegationOutcome, self._operate("finish", {"runId": run_id, "text": text, "error": error})
+        )
+
+    def work(
+        self,
+        handler: Callable[[wire.Message, threading.Event], object],
+        *,
+        concurrency: int | None = None,
+        lease_ms: int | None = None,
+        stop: threading.Event | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        """Calls ``handler(message, cancelled)`` on a thread of its own for each run that this agent is given.
+
+        Text is the answer, any other value is sent as JSON, and an exception ends the run as failed. ``cancelled`` is
+        set if the run is cancelled, its lease is lost, or the worker stops. ``stop`` or Ctrl-C ends the loop, which
+        then gives back its runs. It outlasts a post office that is down, telling ``on_error`` or else the
+        ``sortroom`` logger, and raises only if trying again cannot help.
+        """
+        from inspect import iscoroutinefunction
+
+        if iscoroutinefunction(handler):
+            raise TypeError("An async handler needs AsyncPostOffice.work.")
+        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms})
+        run_loop(self._office.start_operation, "work", options, {"handle": OnThread(handler)}, stop, on_error)
+
+    def deliver_outcomes(
+        self, *, store: AgentStore, stop: threading.Event | None = None, on_error: OnError | None = None
+    ) -> None:
+        """Writes each outcome that has a ``delivery`` into ``store``, on this thread, and then acks it.
+
+        A store that raises is tried again later. The loop ends as `work` does.
+        """
+        run_loop(self._office.start_operation, "deliverOutcomes", b"{}", store_callbacks(store), stop, on_error)
+
+    def _operate(self, name: str, fields: Mapping[str, object]) -> object:
+        return run_blocking(self._office.start_operation, name, to_payload(fields))

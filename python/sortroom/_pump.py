@@ -52,13 +52,15 @@ class _Task:
             running.cancel()
 
     async def _call(self, call: int, name: str, argument: Any) -> None:
+        from asyncio import CancelledError
+
         try:
             self.channel.answer(call, True, to_json(await self.callbacks[name](argument)))
-        except BaseException as error:
-            # Even a cancellation is answered: the function may have raised one of its own while the core still waits.
-            answer_raised(self.channel, call, error)
-            if not isinstance(error, Exception):
-                raise
+        except (Exception, CancelledError) as error:
+            # A function may raise a cancellation of its own while the core still waits. One that comes from the
+            # event loop's shutdown is no failure of the function's, and by then the result is cancelled too.
+            if not self.result.done():
+                answer_raised(self.channel, call, error)
         finally:
             self.calls.pop(call, None)
 

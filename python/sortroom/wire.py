@@ -15,6 +15,9 @@ Tier: TypeAlias = Literal["critical", "urgent", "normal", "deferred"]
 Outcome: TypeAlias = Literal["delivered", "failed", "cancelled"]
 HandoffStatus: TypeAlias = Literal["open", "accepted", "declined", "expired", "replaced"]
 RunStatus: TypeAlias = Literal["started", "delivered", "failed", "cancelled"]
+Started: TypeAlias = Literal["started"]
+Executed: TypeAlias = Literal["executed"]
+Assistant: TypeAlias = Literal["assistant"]
 Code: TypeAlias = Literal["HQ_NOT_CONFIGURED", "HQ_UNAUTHORIZED", "HQ_FORBIDDEN", "HQ_NOT_FOUND", "HQ_REJECTED", "HQ_UNAVAILABLE"]
 InboxKind: TypeAlias = Literal["update", "urgent", "final", "message", "completed"]
 InboxCode: TypeAlias = Literal["INBOX_INVALID", "INBOX_UNKNOWN_ENTRY", "INBOX_DISK", "INBOX_NO_FILES"]
@@ -134,6 +137,37 @@ class HandoffRespond(_HandoffRespond, total=False):
     summary: str | None
     #: A repeat with this key within 24 hours returns the first success. Generated if unset.
     idempotency_key: str | None
+
+
+_Delegate = TypedDict("_Delegate", {
+    #: The agent that is to do the work.
+    "to": "str",
+    "summary": "str",
+})
+
+
+class Delegate(_Delegate, total=False):
+    """The keys of `Delegate`."""
+    #: Default: a new thread.
+    thread: str | None
+    #: The run fails unless it has ended by then. Default one hour.
+    deadline_ms: int | None
+    #: Where in your own chat the outcome belongs. It travels with the run, so a restart loses nothing.
+    delivery: DetachedDelivery | None
+    #: The run of your own that made the tool call.
+    parent_run_id: str | None
+    #: A repeat with this key within 24 hours returns the same run. Default: made from `delivery`.
+    idempotency_key: str | None
+    #: Only `request` starts a run, and it is the default.
+    intent: SendIntent | None
+    context_refs: list[str] | None
+    request: str | None
+    expected_output: str | None
+    tier: Tier | None
+    body: str | None
+    #: Must be an object if `delivery` or `parentRunId` is given, since they are added to it.
+    meta: Any
+    reply_to: str | None
 
 
 _AgentsReply = TypedDict("_AgentsReply", {
@@ -355,6 +389,74 @@ _HandoffResponseReply = TypedDict("_HandoffResponseReply", {
 class HandoffResponseReply(_HandoffResponseReply, total=False):
     """The keys of `HandoffResponseReply`."""
     ignored: list[str]
+
+
+_DetachedDelegationReceipt = TypedDict("_DetachedDelegationReceipt", {
+    "detached": "Literal[True]",
+    "status": "Started",
+    #: The agent that was given the work.
+    "agent": "str",
+    "runId": "str",
+    #: Tells the model, in prose, that it has no answer yet.
+    "note": "str",
+})
+
+
+class DetachedDelegationReceipt(_DetachedDelegationReceipt, total=False):
+    """Stands in for the answer while a run is under way."""
+
+
+_DetachedDelivery = TypedDict("_DetachedDelivery", {
+    "threadId": "str",
+    "toolCallId": "str",
+})
+
+
+class DetachedDelivery(_DetachedDelivery, total=False):
+    """Where in the host's own chat a run was asked for."""
+
+
+_ToolCallUpdate = TypedDict("_ToolCallUpdate", {
+    "toolCallId": "str",
+    "status": "Executed",
+    "output": "DetachedDelegationOutcome",
+})
+
+
+class ToolCallUpdate(_ToolCallUpdate, total=False):
+    """The keys of `ToolCallUpdate`."""
+    #: The run that made the tool call: the `parentRunId`.
+    runId: str
+
+
+_DetachedDelegationOutcome = TypedDict("_DetachedDelegationOutcome", {
+    "detached": "Literal[True]",
+    "status": "Outcome",
+    "agent": "str",
+    "runId": "str",
+})
+
+
+class DetachedDelegationOutcome(_DetachedDelegationOutcome, total=False):
+    """How a run ended."""
+    #: The answer, on `delivered` only.
+    text: str
+    #: The reason, on `failed` only.
+    error: str
+
+
+_ChatMessage = TypedDict("_ChatMessage", {
+    "threadId": "str",
+    "role": "Assistant",
+    "content": "str",
+    "agentName": "str",
+    #: The detached run. Keep it with the message: it is how a second settle knows to stop.
+    "runId": "str",
+})
+
+
+class ChatMessage(_ChatMessage, total=False):
+    """The keys of `ChatMessage`."""
 
 
 _Inspection = TypedDict("_Inspection", {

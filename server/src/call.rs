@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
-use sortroom_core::json::{Members, mend_surrogates, to_text};
+use sortroom_core::json::{Members, mend_surrogates, to_text, without_position};
 use sortroom_core::postoffice::wire::*;
 use sortroom_core::postoffice::{MAX_BATCH_CALLS, Verb};
 
@@ -126,8 +126,7 @@ fn fields<T: DeserializeOwned>(json: &str, ignored: &mut Vec<String>) -> Result<
         let mut track = serde_path_to_error::Track::new();
         let mut again = serde_json::Deserializer::from_str(json);
         let _ = T::deserialize(serde_path_to_error::Deserializer::new(&mut again, &mut track));
-        let cause = cause.to_string();
-        let cause = excerpt(cause.rsplit_once(" at line ").map_or(&cause, |(cause, _)| cause), 300);
+        let cause = excerpt(&without_position(&cause), 300);
         match track.path().to_string().as_str() {
             "." => format!("{cause}."),
             path => format!("`{path}`: {cause}."),

@@ -19,7 +19,7 @@ const MAX_LEASES: usize = 1000;
 type Check = Result<(), String>;
 
 pub fn check(input: &Input) -> Check {
-    chars("idempotency_key", input.idempotency_key(), 256)?;
+    bytes("idempotency_key", input.idempotency_key(), 1 << 10)?;
     if input.idempotency_key() == Some("") {
         return Err("`idempotency_key` is empty.".into());
     }

@@ -16,6 +16,7 @@
 //! # }
 //! ```
 
+pub mod delegation;
 mod disk;
 mod environment;
 mod host;

@@ -78,7 +78,9 @@ impl Channel {
     /// Runs the operations until there are events. Each is `(task, kind, value)`.
     fn wait(&self, py: Python) -> PyResult<Vec<(u64, &'static str, Py<PyAny>)>> {
         let events = block_on(py, async {
-            self.0.has_events.notified().await;
+            while lock(&self.0.state).events.is_empty() {
+                self.0.has_events.notified().await;
+            }
             // The rest of a batch ends in the same turn.
             yield_now().await;
             take(&mut lock(&self.0.state).events)

@@ -1,6 +1,7 @@
 //! The Python shell. Values go in as JSON bytes and come out as Python objects; `python/sortroom` is the other half.
 
 mod channel;
+mod delegation;
 mod inbox;
 mod local;
 mod office;
@@ -11,6 +12,8 @@ mod values;
 mod _native {
     #[pymodule_export]
     use crate::channel::Channel;
+    #[pymodule_export]
+    use crate::delegation::{standing, start_settle};
     #[pymodule_export]
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
     #[pymodule_export]

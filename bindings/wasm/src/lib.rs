@@ -1,5 +1,6 @@
 //! The WebAssembly shell. Values cross as JSON text; `npm/src` is the other half.
 
+mod delegation;
 #[cfg(feature = "node")]
 mod disk;
 mod driver;

@@ -48,7 +48,7 @@ impl Verb {
     }
 
     pub(super) fn batches(self) -> bool {
-        matches!(self, Self::MessagesSend | Self::MessagesAck)
+        matches!(self, Self::MessagesSend | Self::MessagesAck | Self::ThreadsOpen)
     }
 
     /// Whether a plain server would drop or misread this field, given as JSON text.

@@ -1,3 +1,5 @@
+import { type DeliverOptions, type Handler, loopCallbacks, type WorkOptions } from '../delegation/loops.js';
+import { storeCallbacks } from '../delegation/store.js';
 import { type Fetch, fetchTransport, type Transport } from '../transport.js';
 import type * as wire from '../wire.js';
 import { Connection } from './connection.js';
@@ -76,5 +78,58 @@ export class PostOffice {
   /** Answers an offer. The first to accept becomes the owner. */
   handoffRespond(input: wire.HandoffRespond, options?: CallOptions): Result<wire.HandoffResponseReply> {
     return this.#connection.call('handoff.respond', input, options?.signal);
+  }
+
+  /** Starts a run, and returns at once with the receipt that a tool gives its model. */
+  delegate(input: wire.Delegate, options?: CallOptions): Result<wire.DetachedDelegationReceipt> {
+    return this.#connection.operate(input, { name: 'delegate', signal: options?.signal });
+  }
+
+  /** The run's outcome, or its receipt if it has not ended within `waitMs`. Marks nothing. */
+  outcome(
+    runId: string,
+    { waitMs, signal }: CallOptions & { waitMs?: number | undefined } = {},
+  ): Result<wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt> {
+    return this.#connection.operate({ runId, waitMs }, { name: 'outcome', signal });
+  }
+
+  /** Ends a run that the caller started. If it has already ended, the error's `reason` is `run_settled`. */
+  cancel(runId: string, options?: CallOptions): Result<wire.DetachedDelegationOutcome> {
+    return this.#connection.operate({ runId }, { name: 'cancel', signal: options?.signal });
+  }
+
+  /** Ends a run that the caller was given, with its answer or the reason for none. `work` does this for you. */
+  finish(
+    runId: string,
+    ending: { text: string } | { error: string },
+    options?: CallOptions,
+  ): Result<wire.DetachedDelegationOutcome> {
+    return this.#connection.operate({ ...ending, runId }, { name: 'finish', signal: options?.signal });
+  }
+
+  /**
+   * Calls `handler` for each run that this agent is given, until `signal` aborts. It outlasts a post office that is
+   * down, and resolves to an error only if trying again cannot help, as with a revoked token.
+   */
+  async work(handler: Handler, options: WorkOptions = {}): Result<undefined> {
+    if (typeof handler !== 'function') throw new TypeError('work needs a handler function.');
+    const handle = (message: wire.Message, signal: AbortSignal): unknown => handler(message, { signal });
+    const { concurrency, leaseMs } = options;
+    const callbacks = { ...loopCallbacks(options), handle };
+    return (
+      (await this.#connection.operate<PostOfficeError | null>({ concurrency, leaseMs }, { name: 'work', callbacks })) ??
+      undefined
+    );
+  }
+
+  /**
+   * Writes each outcome that has a `delivery` into `store` and then acks it, until `signal` aborts. A store that
+   * throws is tried again later. It ends with an error as `work` does.
+   */
+  async deliverOutcomes(options: DeliverOptions): Result<undefined> {
+    const callbacks = { ...loopCallbacks(options), ...storeCallbacks(options.store) };
+    return (
+      (await this.#connection.operate<PostOfficeError | null>({}, { name: 'deliverOutcomes', callbacks })) ?? undefined
+    );
   }
 }

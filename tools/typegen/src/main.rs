@@ -5,6 +5,7 @@ mod shape;
 mod typescript;
 
 use schemars::generate::SchemaSettings;
+use sortroom_core::delegation;
 use sortroom_core::inbox;
 use sortroom_core::postoffice::{Error, wire};
 
@@ -25,6 +26,7 @@ fn main() -> anyhow::Result<()> {
         wire::MessagesAck,
         wire::HandoffRequest,
         wire::HandoffRespond,
+        delegation::Delegate,
     ];
     let outputs = definitions![
         wire::AgentsReply,
@@ -36,6 +38,10 @@ fn main() -> anyhow::Result<()> {
         wire::RunsPage,
         wire::HandoffReply,
         wire::HandoffResponseReply,
+        delegation::DetachedDelegationReceipt,
+        delegation::DetachedDelivery,
+        delegation::ToolCallUpdate,
+        delegation::ChatMessage,
         Error,
         inbox::InboxKind,
         inbox::InboxCode,

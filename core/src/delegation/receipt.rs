@@ -1,0 +1,94 @@
+//! What a model and its user are told about a run. Hosts match on some of these phrases, so tests pin them.
+
+use serde::Serialize;
+
+use crate::postoffice::wire::{Outcome, Run, RunStatus, records, words};
+
+words! {
+    pub enum Started { Started = "started" }
+}
+
+records! {
+    /// Stands in for the answer while a run is under way.
+    #[serde(rename_all = "camelCase")]
+    pub struct DetachedDelegationReceipt {
+        #[cfg_attr(feature = "schema", schemars(extend("const" = true)))]
+        pub detached: bool,
+        pub status: Started,
+        /// The agent that was given the work.
+        pub agent: String,
+        pub run_id: String,
+        /// Tells the model, in prose, that it has no answer yet.
+        pub note: String,
+    }
+
+    /// How a run ended.
+    #[serde(rename_all = "camelCase")]
+    pub struct DetachedDelegationOutcome {
+        #[cfg_attr(feature = "schema", schemars(extend("const" = true)))]
+        pub detached: bool,
+        pub status: Outcome,
+        pub agent: String,
+        pub run_id: String,
+        optional:
+        /// The answer, on `delivered` only.
+        pub text: String,
+        /// The reason, on `failed` only.
+        pub error: String,
+    }
+}
+
+impl DetachedDelegationReceipt {
+    pub fn new(agent: &str, run_id: &str) -> Self {
+        let note = format!(
+            "The {agent} agent has started on this in the background. Its answer is NOT part of this turn, and will \
+             arrive later as a separate message. Say that the work is under way, and do not state or guess its result."
+        );
+        Self { detached: true, status: Started::Started, agent: agent.into(), run_id: run_id.into(), note }
+    }
+}
+
+impl DetachedDelegationOutcome {
+    /// `words` is the answer of a delivered run or the reason for a failed one. A cancelled run keeps none.
+    pub fn new(agent: &str, run_id: &str, status: Outcome, words: Option<String>) -> Self {
+        let (text, error) = match status {
+            Outcome::Delivered => (Some(words.unwrap_or_default()), None),
+            Outcome::Failed => (None, words),
+            Outcome::Cancelled => (None, None),
+        };
+        Self { detached: true, status, agent: agent.into(), run_id: run_id.into(), text, error }
+    }
+
+    /// The message for the chat. It is never blank, since a blank one would look like no ending at all.
+    pub fn announcement(&self) -> String {
+        let agent = &self.agent;
+        let words = self.text.as_deref().or(self.error.as_deref()).filter(|words| !words.trim().is_empty());
+        match (self.status, words) {
+            (Outcome::Delivered, Some(text)) => text.to_owned(),
+            (Outcome::Delivered, None) => format!("The {agent} agent finished with nothing to report."),
+            (Outcome::Failed, Some(error)) => format!("The {agent} agent stopped before it could answer: {error}"),
+            (Outcome::Failed, None) => format!("The {agent} agent stopped before it could answer."),
+            (Outcome::Cancelled, _) => format!("The {agent} agent was stopped before it could answer."),
+        }
+    }
+}
+
+/// Where a run stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Standing {
+    Started(DetachedDelegationReceipt),
+    Ended(DetachedDelegationOutcome),
+}
+
+impl From<Run> for Standing {
+    fn from(run: Run) -> Self {
+        let status = match run.status {
+            RunStatus::Started => return Self::Started(DetachedDelegationReceipt::new(&run.to, &run.id)),
+            RunStatus::Delivered => Outcome::Delivered,
+            RunStatus::Failed => Outcome::Failed,
+            RunStatus::Cancelled => Outcome::Cancelled,
+        };
+        Self::Ended(DetachedDelegationOutcome::new(&run.to, &run.id, status, run.text.or(run.error)))
+    }
+}
