@@ -37,8 +37,17 @@ build_python() {
   pip install --quiet --disable-pip-version-check --root-user-action ignore --no-deps --target build/python build/wheels/*.whl
 }
 
+build_dashboard() {
+  need_node
+  [[ -f npm/dist/browser.js ]] || build_npm
+  vite build dashboard --logLevel warn
+  # Cargo would compile the command again for files that are newer but the same.
+  diff -rq build/dashboard dashboard/dist >/dev/null 2>&1 || { rm -rf dashboard/dist && cp -r build/dashboard dashboard/dist; }
+}
+
 build_command() {
-  cargo build --quiet --locked --profile "$profile" --package sortroom-cli
+  build_dashboard
+  cargo build --quiet --locked --profile "$profile" --package sortroom-cli --features dashboard
   mkdir -p build/bin
   rm -f build/bin/sortroom
   cp "$CARGO_TARGET_DIR/$(profile_folder)/sortroom" build/bin/

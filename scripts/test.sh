@@ -33,10 +33,12 @@ node_tests() {
 suite_lint() {
   need_node
   need_python
+  build_dashboard
   cargo fmt --all --check
   cargo clippy --quiet --locked --workspace --all-targets --all-features -- --deny warnings
   biome ci --error-on-warnings
   tsc --project npm
+  tsc --project dashboard
   ruff format --check --quiet
   ruff check --quiet
   mypy

@@ -1,5 +1,6 @@
 //! The `sortroom` command.
 
+mod dashboard;
 mod operator;
 
 use std::process::ExitCode;

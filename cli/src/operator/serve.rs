@@ -31,7 +31,7 @@ impl Serve {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { stop_signal() })?;
-        let server = Server::start(config)?;
+        let server = Server::start_with(config, |_| crate::dashboard::routes())?;
         println!("listening on {}", server.url());
         runtime.block_on(async {
             let died = async {
