@@ -39,6 +39,7 @@ suite_lint() {
   biome ci --error-on-warnings
   tsc --project npm
   tsc --project dashboard
+  tsc --project examples
   ruff format --check --quiet
   ruff check --quiet
   mypy

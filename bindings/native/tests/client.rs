@@ -1,0 +1,107 @@
+//! The shared client vectors, and the typed API against the real server.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use sortroom::delegation::{Delegate, Standing, WorkOptions};
+use sortroom::wire::*;
+use sortroom::{Options, PostOffice, Verb};
+use sortroom_server::admin::NewToken;
+use sortroom_server::engine::Engine;
+use sortroom_server::{Config, Server, store};
+
+#[tokio::test]
+async fn the_client_vectors() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/vectors/peer.mjs");
+    let mut peer = Command::new("node").arg(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let url = BufReader::new(peer.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let vectors: Vec<Value> = serde_json::from_str(include_str!("../../../tests/vectors/client.json")).unwrap();
+    for (index, vector) in vectors.iter().enumerate() {
+        let name = &vector["name"];
+        let at = |part| {
+            PostOffice::new(Options {
+                retries: vector["options"]["retries"].as_u64().map(|retries| retries as u32),
+                timeout_ms: vector["options"]["timeoutMs"].as_u64(),
+                ..Options::new(format!("{url}/{part}/rust/{index}"), "tok-SECRET")
+            })
+        };
+        match at("case").call(Verb::named(vector["verb"].as_str().unwrap()).unwrap(), &vector["payload"]).await {
+            Ok(result) => assert_eq!(result, vector["result"], "{name}"),
+            Err(error) => {
+                let words = format!("{error:?}");
+                assert!(!words.contains("SECRET"), "{name}");
+                for said in vector["says"].as_array().into_iter().flatten() {
+                    assert!(words.contains(said.as_str().unwrap()), "{name}: {words}");
+                }
+                let mut fields = serde_json::to_value(error).unwrap();
+                fields.as_object_mut().unwrap().retain(|field, _| field != "error" && field != "hint");
+                assert_eq!(fields, vector["error"], "{name}");
+            }
+        }
+        assert_eq!(
+            at("seen").call(Verb::AgentsList, &json!({})).await.unwrap()["requests"],
+            vector["requests"],
+            "{name}"
+        );
+    }
+    peer.wait().unwrap();
+}
+
+fn office_with<const N: usize>(names: [&str; N]) -> (impl Sized, [PostOffice; N]) {
+    let folder = tempfile::tempdir().unwrap();
+    let db = folder.path().join("office.db").to_str().unwrap().to_owned();
+    let server = Server::start(Config::local(&db)).unwrap();
+    let mut engine = Engine::new(store::open(&db).unwrap(), None);
+    let mut token = |name| engine.admin().issue_token(&NewToken::for_agent(name)).unwrap().token;
+    let clients = names.map(|name| PostOffice::new(Options::new(server.url(), token(name))));
+    ((server, folder), clients)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_reply_fits_its_type() {
+    let (_server, [ann, bob]) = office_with(["ann", "bob"]);
+    let thread =
+        ann.threads_open(&ThreadsOpen { subject: "Plans".into(), ..Default::default() }).await.unwrap().thread.id;
+    let send = MessagesSend {
+        to: Some("bob".into()),
+        thread: Some(thread.clone()),
+        summary: Some("Hello".into()),
+        ..Default::default()
+    };
+    let sent = ann.messages_send(&send).await.unwrap().message;
+    assert_eq!(ann.agents_list(&AgentsList { stats: Some(true) }).await.unwrap().agents[1].unacked, Some(1));
+    assert_eq!(bob.messages_read(&Default::default()).await.unwrap().messages, std::slice::from_ref(&sent));
+    assert_eq!(bob.messages_ack(&MessagesAck { message: sent.id }).await.unwrap().message.status, MessageStatus::Acked);
+    ann.handoff_request(&HandoffRequest { thread: thread.clone(), ..Default::default() }).await.unwrap();
+    let accepted = bob.handoff_respond(&HandoffRespond { thread, accept: true, ..Default::default() }).await.unwrap();
+    assert_eq!(ann.handoffs_read(&Default::default()).await.unwrap().handoffs, [accepted.handoff]);
+    assert_eq!(ann.threads_read(&Default::default()).await.unwrap().threads, [accepted.thread]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_answers_and_turns_an_error_or_a_panic_into_a_failure() {
+    let (_server, [boss, worker]) = office_with(["boss", "worker"]);
+    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    let working = tokio::spawn(async move {
+        let handler = |message: Message| async move { message.summary.parse().map(|n: u32| (84 / n).to_string()) };
+        worker.work(handler, WorkOptions::default(), &|_| {}, stopped).await
+    });
+    for (summary, status, words) in [
+        ("2", Outcome::Delivered, "42"),
+        ("x", Outcome::Failed, "invalid digit"),
+        ("0", Outcome::Failed, "divide by zero"),
+    ] {
+        let receipt = boss
+            .delegate(Delegate { to: "worker".into(), summary: summary.into(), ..Default::default() })
+            .await
+            .unwrap();
+        let Standing::Ended(outcome) = boss.outcome(&receipt.run_id, 60_000).await.unwrap() else {
+            panic!("it never ended")
+        };
+        assert_eq!(outcome.status, status);
+        assert!(outcome.announcement().contains(words), "{outcome:?}");
+    }
+    drop(stop);
+    assert_eq!(working.await.unwrap(), Ok(()));
+}

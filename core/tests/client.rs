@@ -1,0 +1,127 @@
+//! The client on a fake clock, against every mix of failures.
+
+use std::sync::{Arc, Mutex};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use sortroom_core::environment::Environment;
+use sortroom_core::host::{Failure, HttpReply};
+use sortroom_core::json::mend_surrogates;
+use sortroom_core::postoffice::{Client, Error, Options, Verb};
+use sortroom_core::stepper::{Answer, Effect, Stepper};
+
+const TOKEN: &str = "tok-SECRET";
+
+struct Nothing;
+
+impl Environment for Nothing {
+    fn var(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn user_folder(&self) -> Option<String> {
+        None
+    }
+
+    fn read_file(&self, _: &str) -> Result<Option<Vec<u8>>, String> {
+        Ok(None)
+    }
+}
+
+/// `None` is a server that never answers.
+type Response = Option<Result<HttpReply, Failure>>;
+
+/// Makes one send. Returns its result, and each request with its time.
+fn send(mut respond: impl FnMut(&str) -> Response) -> (Result<String, Error>, Vec<(u64, String)>) {
+    let mut stepper = Stepper::default();
+    let effects = stepper.effects().clone();
+    let client = Client::new(effects.host(0, || 7), Nothing, Options::new("http://localhost", TOKEN));
+    let result = Arc::new(Mutex::new(None));
+    let (call, slot) = (client.call(Verb::MessagesSend, "{}"), result.clone());
+    effects.spawn(Box::pin(async move { *slot.lock().unwrap() = Some(call.await) }));
+
+    let (mut now, mut timers, mut requests) = (0, Vec::new(), Vec::new());
+    loop {
+        let asked = stepper.step(now);
+        if let Some(result) = result.lock().unwrap().take() {
+            return (result, requests);
+        }
+        if asked.is_empty() {
+            let (at, id) = timers.pop().expect("the call hangs");
+            now = at;
+            effects.answer(id, Answer::Slept);
+        }
+        for (id, effect) in asked {
+            match effect {
+                Effect::Send { request, .. } => {
+                    respond(&request.body).into_iter().for_each(|response| effects.answer(id, Answer::Sent(response)));
+                    requests.push((now, request.body));
+                }
+                Effect::Sleep { ms } => timers.push((now + ms, id)),
+                _ => timers.retain(|(_, timer)| *timer != id),
+            }
+        }
+    }
+}
+
+fn reply(status: u16, has_protocol: bool, retry_after: Option<&str>, body: &[u8]) -> Response {
+    Some(Ok(HttpReply { status, has_protocol, retry_after: retry_after.map(Into::into), body: body.into() }))
+}
+
+#[test]
+fn pauses_double_from_250_ms_and_give_way_to_retry_after() {
+    let times = |response: Response| send(|_| response.clone()).1.into_iter().map(|(at, _)| at).collect::<Vec<_>>();
+    assert_eq!(times(reply(429, true, None, b"")), [0, 257, 764]);
+    assert_eq!(times(reply(429, true, Some("30"), b"")), [0, 30_000, 60_000]);
+    assert_eq!(times(None)[..2], [0, 15_000]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_write_is_never_stored_twice_and_never_unknowingly(is_ours: bool, faults in prop::collection::vec(0..7, 12)) {
+        let (mut faults, mut stored) = (faults.into_iter(), Vec::new());
+        let (result, _) = send(|body| {
+            let fault = faults.next().unwrap_or(0);
+            if fault < 4 && body.contains("messages.send") && !(is_ours && stored.iter().any(|earlier| earlier == body)) {
+                stored.push(body.to_owned());
+            }
+            match fault {
+                0 => reply(200, is_ours, None, b"{}"),
+                1 => None,
+                2 => Some(Err(Failure::Broken("reset".into()))),
+                3 => reply(502, false, None, b""),
+                4 => reply(429, is_ours, None, b""),
+                5 => reply(403, is_ours, None, b""),
+                _ => Some(Err(Failure::NotSent("refused".into()))),
+            }
+        });
+        prop_assert!(stored.len() <= 1);
+        prop_assert_eq!(result.is_ok() || result.is_err_and(|error| error.maybe_applied), stored.len() == 1);
+    }
+
+    #[test]
+    fn no_reply_panics_or_brings_the_token_into_an_error(
+        status in 100u16..700,
+        retry_after in "[ -~]{0,30}",
+        body in r#"(\{"(error|detail|required)":)?(tok-SECRET|tok-\\u0053ECRET|["\[\]{},:]|\\ud83d|.){0,12}\}?"#,
+    ) {
+        if let (Err(error), _) = send(|_| reply(status, false, Some(&retry_after), body.as_bytes())) {
+            let words = format!("{error:?}");
+            prop_assert!(!words.contains(TOKEN), "{}", words);
+        }
+    }
+
+    #[test]
+    fn mended_surrogates_read_as_a_lossy_decoder_would(units in prop::collection::vec(prop_oneof![0xD7FEu16..0xE002, Just(92), Just(117)], 0..8)) {
+        let escape = |unit: &u16| match unit {
+            92 => r"\\".to_owned(),
+            117 => "ud800".to_owned(),
+            unit => format!("\\u{unit:04x}"),
+        };
+        let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
+        let text: String = serde_json::from_str(&mend_surrogates(&json)).unwrap();
+        prop_assert_eq!(text, String::from_utf16_lossy(&units).replace('u', "ud800"));
+    }
+}
