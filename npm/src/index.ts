@@ -1,6 +1,7 @@
 export * from './delegation/index.js';
 export type { DeliverOptions, Handler, LoopOptions, WorkOptions } from './delegation/loops.js';
 export * from './inbox/index.js';
+export * from './mailbox.js';
 export * from './postoffice/errors.js';
 export * from './postoffice/functions.js';
 export * from './postoffice/office.js';

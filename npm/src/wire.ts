@@ -391,3 +391,6 @@ export type Damage = {
   line: number;
   reason: string;
 };
+
+/** How a batch should reach the agent: by stopping its turn, at the turn's next step, or once the turn is over. */
+export type BatchDelivery = "interrupt" | "steer" | "followUp";

@@ -51,19 +51,24 @@ from ._inbox import (
 )
 from ._inbox_types import Clip, InboxEntry, InboxEntryInput, InboxError, PushedReport
 from ._local import LocalPostOffice
+from ._mailbox import AsyncBatch, AsyncMailbox, Batch, Mailbox
 from ._office import PostOffice
 from ._stores import AgentStore, AsyncAgentStore
 
 __all__ = [
     "AgentStore",
     "AsyncAgentStore",
+    "AsyncBatch",
+    "AsyncMailbox",
     "AsyncPostOffice",
+    "Batch",
     "Clip",
     "ForbiddenError",
     "InboxEntry",
     "InboxEntryInput",
     "InboxError",
     "LocalPostOffice",
+    "Mailbox",
     "NotConfiguredError",
     "NotFoundError",
     "PostOffice",

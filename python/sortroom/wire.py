@@ -21,6 +21,7 @@ Assistant: TypeAlias = Literal["assistant"]
 Code: TypeAlias = Literal["HQ_NOT_CONFIGURED", "HQ_UNAUTHORIZED", "HQ_FORBIDDEN", "HQ_NOT_FOUND", "HQ_REJECTED", "HQ_UNAVAILABLE"]
 InboxKind: TypeAlias = Literal["update", "urgent", "final", "message", "completed"]
 InboxCode: TypeAlias = Literal["INBOX_INVALID", "INBOX_UNKNOWN_ENTRY", "INBOX_DISK", "INBOX_NO_FILES"]
+BatchDelivery: TypeAlias = Literal["interrupt", "steer", "followUp"]
 
 
 class AgentsList(TypedDict, total=False):

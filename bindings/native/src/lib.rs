@@ -21,6 +21,7 @@ mod disk;
 mod environment;
 mod host;
 pub mod inbox;
+pub mod mailbox;
 mod office;
 
 pub use environment::ProcessEnvironment;

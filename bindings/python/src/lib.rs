@@ -4,6 +4,7 @@ mod channel;
 mod delegation;
 mod inbox;
 mod local;
+mod mailbox;
 mod office;
 mod runtime;
 mod values;
@@ -18,6 +19,8 @@ mod _native {
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
     #[pymodule_export]
     use crate::local::LocalServer;
+    #[pymodule_export]
+    use crate::mailbox::Mailbox;
     #[pymodule_export]
     use crate::office::Office;
     #[pymodule_export]

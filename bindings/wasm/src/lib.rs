@@ -5,5 +5,6 @@ mod delegation;
 mod disk;
 mod driver;
 mod inbox;
+mod mailbox;
 mod office;
 mod platform;

@@ -9,7 +9,7 @@ use crate::platform::JsEnvironment;
 
 #[wasm_bindgen]
 pub struct Office {
-    client: Client,
+    pub(crate) client: Client,
 }
 
 #[wasm_bindgen]

@@ -19,7 +19,7 @@ impl Inbox {
         Ok(cursor)
     }
 
-    pub(super) fn stored_cursor(&self) -> Result<Option<String>> {
+    pub(crate) fn stored_cursor(&self) -> Result<Option<String>> {
         let path = self.cursor_path();
         match self.home.read_text(&path)?.as_deref().map(trim) {
             Some("") => Err(Error::new(
@@ -74,7 +74,7 @@ impl Inbox {
         self.home.replace(&self.folder, &[&self.path, DONE].concat(), &id_lines(ids)[1..])
     }
 
-    pub(super) fn settled_ids(&self) -> Result<BTreeSet<String>> {
+    pub(crate) fn settled_ids(&self) -> Result<BTreeSet<String>> {
         let mut ids = self.canceled_ids()?;
         ids.append(&mut self.done_ids()?);
         Ok(ids)

@@ -6,12 +6,13 @@ use std::fmt::Write;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::inbox::{Draft, InboxKind, MAX_LINE_BYTES, Shown, label_of};
+use crate::delegation::delivery_of;
+use crate::inbox::{Draft, Entry, InboxKind, MAX_LINE_BYTES, Shown, label_of};
 use crate::json::{Json, Members, mend_surrogates, to_text};
 use crate::postoffice::wire::Tier;
 
 /// The value of `data.source` that marks an entry as one to ack.
-pub(super) const SOURCE: &str = "postoffice";
+const SOURCE: &str = "postoffice";
 
 /// What a model needs in order to answer: each field, and its name on the body's first line.
 const HEADING: [(&str, &str); 8] = [
@@ -53,6 +54,7 @@ pub struct Mail {
     /// An outcome that belongs in a chat, and so is for `deliver_outcomes` to settle and ack.
     pub has_delivery: bool,
     pub starts_run: bool,
+    pub is_acked: bool,
     /// The row less its long text, as JSON.
     row: String,
 }
@@ -65,7 +67,7 @@ impl Mail {
         let id = row.read::<String>("id").filter(|id| !id.is_empty())?;
         let word = |name| row.read::<String>(name).unwrap_or_default();
         let outcome = word("outcome");
-        let delivery = row.read::<Members>("meta").and_then(|meta| meta.get("delivery"));
+        let delivery = row.read::<Json>("meta").as_ref().and_then(delivery_of);
         let from = row.read::<String>("from").filter(|from| from.len() <= MAX_SENDER_BYTES);
         let summary = [word("summary"), word("body")].into_iter().find(|text| !text.trim().is_empty());
         Some(Self {
@@ -73,8 +75,9 @@ impl Mail {
             kind: if matches!(&*outcome, "delivered" | "failed") { InboxKind::Final } else { InboxKind::Message },
             label: label_of(&summary.unwrap_or_default()).to_owned(),
             body: body_of(&row, from.is_some()),
-            has_delivery: !outcome.is_empty() && delivery.is_some_and(|delivery| delivery.get().starts_with('{')),
+            has_delivery: !outcome.is_empty() && delivery.is_some(),
             starts_run: word("intent") == "request" && row.read::<f64>("deadline_ms").is_some(),
+            is_acked: word("status") == "acked",
             row: short_row(&row, &id),
             from,
             id,
@@ -109,6 +112,13 @@ impl Mail {
             ..Draft::empty(self.kind)
         }
     }
+}
+
+/// The id at the post office, if the entry was made by [`Mail::draft`].
+pub(super) fn message_id_of(entry: &Entry) -> Option<String> {
+    let data: Members = entry.data.as_ref()?.parse().ok()?;
+    data.read::<&str>("source").filter(|source| *source == SOURCE)?;
+    data.read::<Members>("message")?.read("id")
 }
 
 fn body_of(row: &Members, has_sender: bool) -> String {

@@ -37,9 +37,10 @@ fn a_request_can_be_answered_from_its_digest() {
 fn only_an_answer_or_a_failure_is_final() {
     let kinds = ["delivered", "failed", "cancelled"].map(|outcome| mail(json!({ "id": "m", "outcome": outcome })).kind);
     assert_eq!(kinds, [InboxKind::Final, InboxKind::Final, InboxKind::Message]);
-    assert!(mail(json!({ "id": "m", "outcome": "failed", "meta": { "delivery": {} } })).has_delivery);
-    assert!(!mail(json!({ "id": "m", "outcome": "failed", "meta": { "delivery": "express" } })).has_delivery);
-    assert!(!mail(json!({ "id": "m", "meta": { "delivery": {} } })).has_delivery);
+    let meta = json!({ "delivery": { "threadId": "chat", "toolCallId": "call" } });
+    assert!(mail(json!({ "id": "m", "outcome": "failed", "meta": meta })).has_delivery);
+    assert!(!mail(json!({ "id": "m", "outcome": "failed", "meta": { "delivery": { "by": "air" } } })).has_delivery);
+    assert!(!mail(json!({ "id": "m", "meta": meta })).has_delivery);
 }
 
 #[test]

@@ -3,6 +3,9 @@ import { newRoute, type Route, run, type TaskOptions } from '../driver.js';
 import type { Transport } from '../transport.js';
 import { core } from '../wasm.js';
 
+/** Each `PostOffice`'s connection, for the mailbox that is given one. */
+export const connections = new WeakMap<object, Connection>();
+
 /** A client in the core, joined to its transport. It is made at the first call. */
 export class Connection {
   readonly route: Route;

@@ -2,7 +2,7 @@ import { type DeliverOptions, type Handler, loopCallbacks, type WorkOptions } fr
 import { storeCallbacks } from '../delegation/store.js';
 import { type Fetch, fetchTransport, type Transport } from '../transport.js';
 import type * as wire from '../wire.js';
-import { Connection } from './connection.js';
+import { Connection, connections } from './connection.js';
 import type { PostOfficeError } from './errors.js';
 import type { PostOfficeVerb } from './functions.js';
 
@@ -38,6 +38,7 @@ export class PostOffice {
   constructor({ fetch, transport, url, token, agent, allowHttp, timeoutMs, retries }: PostOfficeOptions = {}) {
     const settings = { url, token, agent, allowHttp, timeoutMs, retries };
     this.#connection = new Connection(transport ?? fetchTransport(fetch), settings);
+    connections.set(this, this.#connection);
   }
 
   /** Any call, with its reply as it came. */

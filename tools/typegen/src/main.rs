@@ -46,6 +46,7 @@ fn main() -> anyhow::Result<()> {
         inbox::InboxKind,
         inbox::InboxCode,
         inbox::Inspection,
+        sortroom_core::mailbox::BatchDelivery,
     ];
     let definitions = shape::read(&inputs, &outputs)?;
     match std::env::args().nth(1).as_deref() {

@@ -1,0 +1,122 @@
+//! Entries that are out with the agent.
+
+use std::collections::BTreeSet;
+use std::mem::take;
+
+use super::fill::{Pending, fill};
+use super::{Mailbox, State};
+use crate::inbox::{Damage, Entry, InboxKind, Result};
+use crate::postoffice::wire::{Tier, words};
+
+words! {
+    /// How a batch should reach the agent: by stopping its turn, at the turn's next step, or once the turn is over.
+    pub enum BatchDelivery { Interrupt = "interrupt", Steer = "steer", FollowUp = "followUp" }
+}
+
+/// Mail to deal with. Dropping it without [`Batch::commit`] releases it.
+#[derive(Debug)]
+pub struct Batch {
+    /// By tier, then in file order. Those that the digest only counts are here too.
+    pub entries: Vec<Entry>,
+    pub digest: String,
+    /// Lines of the inbox that had to be skipped.
+    pub warnings: Vec<Damage>,
+    pub delivery: BatchDelivery,
+    ids: BTreeSet<String>,
+    ticket: Ticket,
+}
+
+impl Batch {
+    pub(super) fn new(Contents { entries, digest, warnings, delivery }: Contents, ticket: Ticket) -> Self {
+        Self { ids: ids_of(&entries), entries, digest, warnings, delivery, ticket }
+    }
+
+    /// Records that these entries are dealt with, and acks those from the post office. Only the disk can fail it.
+    pub async fn commit(&self) -> Result<()> {
+        self.ticket.mailbox.commit(self.ticket.number, self.ids.clone()).await
+    }
+
+    /// Makes the entries pending again, unless they were committed.
+    pub fn release(self) {}
+}
+
+pub(super) struct Contents {
+    pub entries: Vec<Entry>,
+    pub digest: String,
+    pub warnings: Vec<Damage>,
+    pub delivery: BatchDelivery,
+}
+
+#[derive(Default)]
+pub(super) struct Held {
+    ids: BTreeSet<String>,
+    warnings: Vec<Damage>,
+}
+
+#[derive(Debug)]
+pub(super) struct Ticket {
+    pub mailbox: Mailbox,
+    pub number: u32,
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.mailbox.release(self.number);
+    }
+}
+
+fn ids_of(entries: &[Entry]) -> BTreeSet<String> {
+    entries.iter().map(|entry| entry.entry_id.clone()).collect()
+}
+
+impl Mailbox {
+    /// For shells: the number under which a call of `next` will hold its batch. Since it is drawn before the call,
+    /// a caller that gives up can release the batch without ever having seen it.
+    pub fn ticket(&self) -> u32 {
+        let mut state = self.state();
+        let ticket = state.last_ticket.wrapping_add(1);
+        state.last_ticket = ticket;
+        state.tickets.insert(ticket, Held::default());
+        ticket
+    }
+
+    /// For shells: makes whatever this ticket holds pending again.
+    pub fn release(&self, ticket: u32) {
+        let mut state = self.state();
+        if let Some(held) = state.tickets.remove(&ticket).filter(|held| !held.ids.is_empty()) {
+            state.window.warnings.splice(..0, held.warnings);
+            state.window.arrivals += 1;
+            state.activity.ring();
+        }
+    }
+}
+
+impl State {
+    pub(super) fn pending(&self) -> impl Iterator<Item = Pending<'_>> {
+        let open = self.window.slots.iter().enumerate().filter_map(|(place, slot)| Some((place, slot.entry.as_ref()?)));
+        open.filter(|(_, entry)| !self.tickets.values().any(|held| held.ids.contains(&entry.entry_id)))
+    }
+
+    /// The next batch, now held under `ticket`, or `None` if nothing is due.
+    pub(super) fn hand_out(&mut self, ticket: u32, is_busy: bool, budget: usize) -> Option<Contents> {
+        let pending: Vec<_> = self.pending().collect();
+        let is_due = pending.iter().any(|(_, entry)| is_busy || entry.tier != Tier::Deferred);
+        if !is_due || !self.tickets.contains_key(&ticket) {
+            return None;
+        }
+        let (entries, digest) = fill(&self.window.inbox, pending, budget);
+        let delivery =
+            entries.iter().filter(|_| is_busy).map(delivery_when_busy).min().unwrap_or(BatchDelivery::FollowUp);
+        let warnings = take(&mut self.window.warnings);
+        self.tickets.insert(ticket, Held { ids: ids_of(&entries), warnings: warnings.clone() });
+        Some(Contents { entries, digest, warnings, delivery })
+    }
+}
+
+fn delivery_when_busy(entry: &Entry) -> BatchDelivery {
+    match (entry.tier, entry.kind) {
+        (Tier::Critical, _) => BatchDelivery::Interrupt,
+        (Tier::Urgent, _) | (_, InboxKind::Final) => BatchDelivery::Steer,
+        _ => BatchDelivery::FollowUp,
+    }
+}

@@ -1,0 +1,93 @@
+//! Finishing with entries: mark them done, ack them, and only then move the cursor.
+
+use std::collections::BTreeSet;
+
+use futures_util::future::join_all;
+
+use super::Mailbox;
+use super::errand::Pause;
+use crate::host::{until, within};
+use crate::inbox::Result;
+use crate::json::to_text;
+use crate::postoffice::wire::MessagesAck;
+use crate::postoffice::{Client, Code, Verb};
+
+/// How long a commit waits for its acks. Any that take longer go on without it.
+const ACK_WAIT_MS: u64 = 2000;
+/// A plain server gets each as a request of its own.
+const ACKS_AT_ONCE: usize = 64;
+
+impl Mailbox {
+    pub(super) fn commit(&self, ticket: u32, ids: BTreeSet<String>) -> impl Future<Output = Result<()>> + use<> {
+        let (call, mailbox) = (self.call(), self.clone());
+        async move {
+            let _call = call;
+            mailbox.look(true)?;
+            let has_remote = mailbox.state().window.mark_done(&ids)?;
+            mailbox.state().tickets.remove(&ticket);
+            if has_remote {
+                within(mailbox.host(), ACK_WAIT_MS, mailbox.ack_owed()).await;
+            }
+            mailbox.state().window.advance()
+        }
+    }
+
+    /// Sends the acks that a crash, a failure or a cancellation left owing. Never ends, unless there is no post office.
+    pub(super) async fn keep_acking(&self) {
+        while self.0.office.is_some() {
+            self.once(|state| !state.is_closed && state.window.owed_acks().next().is_some()).await;
+            let pause_ms = self.state().ack_pause.left_ms(self.host());
+            if pause_ms > 0 {
+                let is_over = self.once(|state| state.ack_pause.error.is_none());
+                until(is_over, self.host().sleep(pause_ms)).await;
+            }
+            // Behind a round that is still out, each call of `next` would otherwise queue another.
+            drop(self.0.acking.lock().await);
+            self.ack_if_due().await;
+        }
+    }
+
+    pub(super) async fn ack_if_due(&self) {
+        let is_due = self.state().ack_pause.left_ms(self.host()) == 0 && self.0.acking.try_lock().is_some();
+        if is_due {
+            self.ack_owed().await;
+        }
+    }
+
+    async fn ack_owed(&self) {
+        let is_owing = self.state().window.owed_acks().next().is_some();
+        if let Some(office) = self.0.office.clone().filter(|_| is_owing) {
+            let mailbox = self.clone();
+            let _ = self.errand(async move { mailbox.ack_round(&office).await }).await;
+        }
+    }
+
+    async fn ack_round(&self, office: &Client) {
+        let _turn = self.0.acking.lock().await;
+        let owed: Vec<_> = self.state().window.owed_acks().cloned().collect();
+        let mut failure = None;
+        for messages in owed.chunks(ACKS_AT_ONCE) {
+            let ack =
+                |message: &String| office.call(Verb::MessagesAck, &to_text(&MessagesAck { message: message.clone() }));
+            let mut acked = BTreeSet::new();
+            for (message, reply) in messages.iter().zip(join_all(messages.iter().map(ack)).await) {
+                match reply {
+                    // Any other 404 may be a proxy's, and says nothing about the message.
+                    Err(error) if !error.has_reason("unknown_message") => failure = Some(error),
+                    _ => drop(acked.insert(&**message)),
+                }
+            }
+            self.state().window.set_acked(&acked, true);
+            if failure.as_ref().is_some_and(|error| error.code == Code::Unavailable) {
+                break;
+            }
+        }
+        // This moves the cursor. If the disk fails, whoever calls next hears of it.
+        let _ = self.look(true);
+        let state = &mut *self.state();
+        match failure {
+            Some(error) => state.ack_pause.fail(self.host(), error, state.pulling.is_plain),
+            None => state.ack_pause = Pause::default(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Waiting for the next batch.
+
+use std::future::{pending, ready};
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{Either, join, select};
+
+use super::Mailbox;
+use super::batch::{Batch, Contents, Ticket};
+use super::errand::Call;
+use crate::host::{BoxFuture, until, within};
+use crate::inbox::Result;
+use crate::postoffice::wire::Tier;
+
+/// How often the inbox's size is looked at. Unlike a file watcher, this works on every file system.
+const POLL_MS: u64 = 40;
+const QUIET_MS: u64 = 50;
+const LONGEST_BURST_MS: u64 = 250;
+/// How long a call with no time to wait gives the post office to say what it has.
+const ONE_LOOK_MS: u64 = 2000;
+
+pub(super) type AskBusy<'a> = &'a (dyn Fn() -> BoxFuture<'static, Result<bool>> + Sync);
+
+/// Entries that arrive close together, and so should share a batch.
+#[derive(Clone, Copy)]
+pub(super) struct Burst {
+    began_ms: u64,
+    latest_ms: u64,
+}
+
+impl Burst {
+    /// A clock that is set back ends the burst, as one set forward does.
+    fn left_ms(self, now_ms: u64) -> u64 {
+        let left = |span: u64, since: u64| span.saturating_sub(now_ms.abs_diff(since));
+        left(QUIET_MS, self.latest_ms).min(left(LONGEST_BURST_MS, self.began_ms))
+    }
+}
+
+impl Mailbox {
+    /// Waits for a batch for an idle agent. `None` once the time is up or the mailbox is closed.
+    ///
+    /// With a time-out of zero it takes what is there, which includes one look at the post office. Dropping the
+    /// future loses nothing.
+    pub async fn next(&self, timeout: Option<Duration>) -> Result<Option<Batch>> {
+        self.next_while(timeout, || false).await
+    }
+
+    /// As [`Self::next`], for an agent that may be in the middle of a turn. `is_busy` is asked as the batch is built.
+    pub async fn next_while(
+        &self,
+        timeout: Option<Duration>,
+        is_busy: impl Fn() -> bool + Sync,
+    ) -> Result<Option<Batch>> {
+        let ticket = Ticket { mailbox: self.clone(), number: self.ticket() };
+        let timeout_ms = timeout.map(|timeout| u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX));
+        let ask = || ready(Ok(is_busy())).boxed();
+        let contents = self.wait(self.call(), ticket.number, timeout_ms, &ask).await?;
+        Ok(contents.map(|contents| Batch::new(contents, ticket)))
+    }
+
+    pub(super) async fn wait(
+        &self,
+        _call: Call,
+        ticket: u32,
+        timeout_ms: Option<u64>,
+        ask_busy: AskBusy<'_>,
+    ) -> Result<Option<Contents>> {
+        if self.state().is_closed {
+            return Ok(None);
+        }
+        self.look(true)?;
+        let is_late = AtomicBool::new(false);
+        let keep_time = async {
+            match timeout_ms {
+                None => pending().await,
+                Some(0) => drop(within(self.host(), ONE_LOOK_MS, join(self.catch_up(), self.ack_if_due())).await),
+                Some(ms) => self.host().sleep(ms).await,
+            }
+            is_late.store(true, Ordering::Relaxed);
+            self.state().activity.ring();
+        };
+        let keep_in_touch = async {
+            if timeout_ms != Some(0) {
+                join(self.keep_pulling(), self.keep_acking()).await;
+            }
+        };
+        // The errands are started first, so that the post office is read even if a batch is always ready at once.
+        let errands = join(keep_time, keep_in_touch).then(|_| pending::<()>());
+        match select(pin!(errands), pin!(self.watch(ticket, &is_late, ask_busy))).await {
+            Either::Left(_) => Ok(None),
+            Either::Right((contents, _)) => contents,
+        }
+    }
+
+    async fn watch(&self, ticket: u32, is_late: &AtomicBool, ask_busy: AskBusy<'_>) -> Result<Option<Contents>> {
+        // The arrivals that have been weighed, and the most pressing tier among what was pending then.
+        let mut weighed = None;
+        let mut most_pressing = None;
+        loop {
+            self.look(false)?;
+            let is_late = is_late.load(Ordering::Relaxed);
+            let (burst_left_ms, bell) = {
+                let mut state = self.state();
+                if state.is_closed {
+                    return Ok(None);
+                }
+                if weighed != Some(state.window.arrivals) {
+                    weighed = Some(state.window.arrivals);
+                    most_pressing = state.pending().map(|(_, entry)| entry.tier).min();
+                }
+                (state.burst.map_or(0, |burst| burst.left_ms(self.host().now_ms())), state.activity.listen())
+            };
+            if most_pressing.take_if(|tier| *tier == Tier::Critical || burst_left_ms == 0 || is_late).is_some() {
+                let is_busy = ask_busy().await?;
+                self.look(true)?;
+                let mut state = self.state();
+                state.burst = None;
+                if let Some(contents) = state.hand_out(ticket, is_busy, self.0.settings.budget) {
+                    return Ok(Some(contents));
+                }
+            }
+            if is_late {
+                return Ok(None);
+            }
+            let nap_ms = if most_pressing.is_some() { burst_left_ms.min(POLL_MS) } else { POLL_MS };
+            until(bell, self.host().sleep(nap_ms)).await;
+        }
+    }
+
+    /// Reads what is new in the inbox and, if `with_marks`, in the files beside it.
+    pub(super) fn look(&self, with_marks: bool) -> Result<()> {
+        let mut state = self.state();
+        let arrivals = state.window.arrivals;
+        if with_marks {
+            state.window.refresh()?;
+            // Canceled entries need no commit, and an earlier process may have died just short of this.
+            // If it fails here, the mail still flows, and the next commit says why.
+            let _ = state.window.advance();
+            state.activity.ring();
+        } else {
+            state.window.follow()?;
+        }
+        if state.window.arrivals != arrivals {
+            let latest_ms = self.host().now_ms();
+            let ongoing = state.burst.filter(|burst| latest_ms.abs_diff(burst.latest_ms) <= LONGEST_BURST_MS);
+            state.burst = Some(Burst { began_ms: ongoing.map_or(latest_ms, |burst| burst.began_ms), latest_ms });
+            state.activity.ring();
+        }
+        Ok(())
+    }
+}
