@@ -1,0 +1,65 @@
+// How soon waiting readers hear of mail, and what waiting costs.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { appendInbox } from 'sortroom';
+import { note } from '../support/mailbox.mjs';
+import { launch, Server, temporaryFolder } from '../support/office.mjs';
+import { median, printFigure, printRatio } from './measure.mjs';
+
+const CRITICALS = 60;
+const IDLE_SECONDS = 10;
+process.env.SORTROOM_HOME = temporaryFolder();
+const server = await Server.start();
+const here = (name) => fileURLToPath(new URL(`mailbox/${name}`, import.meta.url));
+
+function start(name, command, ...script) {
+  const org = server.org();
+  const node = name.replace(/\W+/g, '-');
+  const child = launch(command, [...script, server.url, org.token('reader'), org.token('sender'), node]);
+  const ask = async (line) => {
+    child.stdin.write(`${line}\n`);
+    return JSON.parse(await child.nextLine());
+  };
+  return { name, node, child, ask };
+}
+
+const readers = [
+  start('Node', process.execPath, here('reader.mjs')),
+  start('Python', 'python', here('reader.py'), 'blocking'),
+  start('Python, async', 'python', here('reader.py'), 'async'),
+];
+
+for (const { name, node, child, ask } of readers) {
+  const { sends, wakes } = await ask('wake');
+  printRatio(
+    `${name}: from a send's start to a waiting read's return, beside one send`,
+    median(wakes),
+    median(sends),
+    'ms',
+    {
+      atMost: 3,
+    },
+  );
+
+  // From just before the append in this process until the other process has said that it has the batch.
+  await ask(`critical ${CRITICALS}`);
+  const spans = [];
+  for (let round = 0; round < CRITICALS; round += 1) {
+    await sleep(20 + Math.random() * 40);
+    const began = performance.now();
+    appendInbox(node, note('Stop', { tier: 'critical' }));
+    await child.nextLine();
+    spans.push(performance.now() - began);
+  }
+  printFigure(`${name}: a local critical reaches a waiting mailbox, median`, median(spans), 'ms');
+  printFigure(`${name}: the same, slowest of ${CRITICALS}`, Math.max(...spans), 'ms', { atMost: 60 });
+}
+
+// Each process counts its own time, so they can all idle together.
+const shares = await Promise.all(readers.map(({ ask }) => ask(`idle ${IDLE_SECONDS}`)));
+for (const [index, { name }] of readers.entries()) {
+  printFigure(`${name}: an idle mailbox with a post office`, shares[index] * 100, '% of a core', { atMost: 1 });
+}
+
+await Promise.all([...readers.map(({ child }) => child.stop()), server.stop()]);
