@@ -1,0 +1,9 @@
+//! The real rules of every party, joined on a fake clock. A seed decides all that goes wrong, so a failure repeats.
+//!
+//! [`world`] is the network, the clock and the crashes. [`story`] puts agents in it and checks what was promised.
+
+mod checks;
+mod office;
+mod roles;
+pub mod story;
+pub mod world;

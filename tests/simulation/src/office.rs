@@ -1,0 +1,78 @@
+//! The server's engine on a database in memory, which outlasts its crashes.
+
+use std::collections::BTreeMap;
+
+use futures_channel::oneshot::Receiver;
+use serde_json::{Value, json};
+use sortroom_server::Reply;
+use sortroom_server::admin::NewToken;
+use sortroom_server::call::Request;
+use sortroom_server::engine::{Engine, Job};
+use sortroom_server::store::Sqlite;
+
+const OBSERVER: &str = "observer";
+
+pub struct Office {
+    engine: Option<Engine>,
+    tokens: BTreeMap<String, String>,
+    pub down_until: u64,
+}
+
+impl Office {
+    pub fn new(seed: u64, agents: &[&str]) -> Self {
+        let mut engine = Engine::new(Box::new(Sqlite::in_memory().unwrap()), Some(seed));
+        let issue = |&agent: &&str| {
+            let new = NewToken { observer: agent == OBSERVER, ..NewToken::for_agent(agent) };
+            (agent.to_owned(), engine.admin().issue_token(&new).unwrap().token)
+        };
+        let tokens = agents.iter().chain([&OBSERVER]).map(issue).collect();
+        Self { engine: Some(engine), tokens, down_until: 0 }
+    }
+
+    pub fn token(&self, agent: &str) -> &str {
+        &self.tokens[agent]
+    }
+
+    pub fn next_due(&self) -> u64 {
+        self.down_until.max(self.engine.as_ref().unwrap().next_due() as u64)
+    }
+
+    pub fn tick(&mut self, now: u64) {
+        self.engine.as_mut().unwrap().handle(Vec::new(), now as i64);
+    }
+
+    pub fn take(&mut self, agent: &str, body: &str, now: u64) -> Receiver<Reply> {
+        let (job, reply) = Job::new(self.token(agent), Request::parse(body.as_bytes()));
+        self.engine.as_mut().unwrap().handle(vec![job], now as i64);
+        reply
+    }
+
+    pub fn crash(&mut self, seed: u64, down_until: u64) {
+        self.engine = self.engine.take().map(|engine| Engine::new(engine.into_store(), Some(seed)));
+        self.down_until = down_until;
+    }
+
+    /// A call that must succeed, made past the network.
+    pub fn call(&mut self, agent: &str, call: &Value, now: u64) -> Value {
+        let reply = self.take(agent, &call.to_string(), now).try_recv().unwrap().unwrap();
+        assert_eq!(reply.status, 200, "{}", reply.body);
+        serde_json::from_str(&reply.body).unwrap()
+    }
+
+    /// Everyone's `messages` or `runs`, or only the one with this id. It marks nothing.
+    pub fn rows(&mut self, kind: &str, id: Option<&str>, now: u64) -> Vec<Value> {
+        let view = (kind != "messages").then_some(kind);
+        let mut read = json!({ "verb": "messages.read", "box": "all", "view": view, "id": id, "limit": 100 });
+        let mut rows = Vec::new();
+        loop {
+            let mut page = self.call(OBSERVER, &read, now);
+            let found = page[kind].as_array_mut().unwrap();
+            let is_last = found.is_empty() || id.is_some();
+            rows.append(found);
+            if is_last {
+                return rows;
+            }
+            read["after"] = page["cursor"].take();
+        }
+    }
+}
