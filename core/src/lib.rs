@@ -6,6 +6,7 @@
 
 pub mod delegation;
 pub mod environment;
+pub mod history;
 pub mod host;
 pub mod inbox;
 pub mod json;

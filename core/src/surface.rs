@@ -43,6 +43,7 @@ pub fn call(client: &Client, verb: &str, payload: &str) -> Operation {
 /// An operation of several calls, by its name.
 pub fn operate(client: &Client, name: &str, input: &str, callbacks: Arc<dyn Callbacks>) -> Operation {
     crate::delegation::surface::operate(client, name, input, &callbacks)
+        .or_else(|| (name == "history").then(|| crate::history::operation(client, input)))
         .unwrap_or_else(|| Box::pin(ready(Err(Error::rejected(format!("There is no operation {name:?}."))))))
 }
 

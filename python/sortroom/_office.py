@@ -49,6 +49,10 @@ class PostOffice(BaseOffice):
         """Mail comes back from every read until it is acked. With ``view``, gives those rows in place of messages."""
         return self.call("messages.read", {**fields, "view": view})
 
+    def history(self, thread: str, *, budget: int | None = None) -> str:
+        """A thread as a digest in time order. If it is longer than ``budget`` (default 8,000), the newest is kept."""
+        return cast(str, self._operate("history", {"thread": thread, "budget": budget}))
+
     def messages_ack(self, **fields: Unpack[wire.MessagesAck]) -> wire.MessageReply:
         """Says that a message has been dealt with. A second ack changes nothing."""
         return cast(wire.MessageReply, self.call("messages.ack", fields))

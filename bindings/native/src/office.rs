@@ -14,6 +14,13 @@ pub struct PostOffice {
     client: Client,
 }
 
+/// For a core client on a host of your own.
+impl From<Client> for PostOffice {
+    fn from(client: Client) -> Self {
+        Self { client }
+    }
+}
+
 impl PostOffice {
     /// Never fails: settings that are missing or wrong are reported by each call.
     pub fn new(options: Options) -> Self {
@@ -60,6 +67,11 @@ impl PostOffice {
     /// A read with `view: "runs"`.
     pub async fn runs_read(&self, input: &MessagesRead) -> Result<RunsPage, Error> {
         self.client.ask(Verb::MessagesRead, &MessagesRead { view: Some(View::Runs), ..input.clone() }).await
+    }
+
+    /// A thread as a digest in time order. If it is longer than `budget` (default 8,000), the newest part is kept.
+    pub async fn history(&self, thread: &str, budget: Option<usize>) -> Result<String, Error> {
+        sortroom_core::history::digest(&self.client, thread, budget).await
     }
 
     pub async fn messages_ack(&self, input: &MessagesAck) -> Result<MessageReply, Error> {

@@ -19,7 +19,7 @@ pub fn clip_body(body: &str) -> Clip<'_> {
 }
 
 /// The start of the first line that is not blank.
-pub(crate) fn label_of(body: &str) -> &str {
+pub fn label_of(body: &str) -> &str {
     first_units(body.trim_start(), LABEL_UNITS).lines().next().unwrap_or_default().trim_end()
 }
 

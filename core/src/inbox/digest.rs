@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::report::Preview;
-use super::{Entry, Home, clip_body, utf16_len};
+use super::{Clip, Entry, Home, clip_body, utf16_len};
 
 const EMPTY: &str = "(inbox empty)";
 const HINT: &str = "\nSome text is not shown. To read a ref in full, run: sortroom inbox show REF\n";
@@ -20,8 +20,23 @@ pub struct Shown<'a> {
     pub body: Option<Cow<'a, str>>,
 }
 
+/// How a digest is laid out.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// Keeps the entries' order, with a new header whenever the sender changes.
+    pub in_order: bool,
+    /// Follows a clipped body, and says where the rest is. Without one, bodies are shown whole.
+    pub clip_note: Option<&'static str>,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { in_order: false, clip_note: Some("the rest is in the entry's data.body") }
+    }
+}
+
 /// What refs are read through. It is a trait object so that a build without files holds no file code.
-trait Refs {
+trait Refs: Sync {
     fn preview(&self, reference: &str, wants_body: bool) -> Preview;
 }
 
@@ -48,6 +63,7 @@ struct Group {
 #[derive(Default)]
 pub struct Digest<'a> {
     refs: Option<&'a dyn Refs>,
+    layout: Layout,
     groups: Vec<Group>,
     by_sender: BTreeMap<String, usize>,
     has_hint: bool,
@@ -65,6 +81,10 @@ pub fn coalesce(home: &Home, entries: &[Entry]) -> String {
 impl<'a> Digest<'a> {
     pub fn reading(home: &'a Home) -> Self {
         Self { refs: Some(home), ..Self::default() }
+    }
+
+    pub fn laid_out(layout: Layout) -> Self {
+        Self { layout, ..Self::default() }
     }
 
     pub fn push(&mut self, entry: &Shown) {
@@ -127,7 +147,8 @@ impl<'a> Digest<'a> {
 
     fn group_of(&mut self, entry: &Shown) -> usize {
         let sender = entry.from.as_deref().unwrap_or("system");
-        self.by_sender.get(sender).copied().unwrap_or_else(|| {
+        let is_open = |index: &usize| !self.layout.in_order || index + 1 == self.groups.len();
+        self.by_sender.get(sender).copied().filter(is_open).unwrap_or_else(|| {
             self.by_sender.insert(sender.into(), self.groups.len());
             self.groups.push(Group { sender: sender.into(), text: String::new(), tally: Tally::default() });
             self.groups.len() - 1
@@ -141,7 +162,11 @@ impl<'a> Digest<'a> {
         write_one_line(out, &entry.kind);
         out.push(']');
 
-        let body = clip_body(entry.body.as_deref().unwrap_or_default());
+        let body = entry.body.as_deref().unwrap_or_default();
+        let body = match self.layout.clip_note {
+            Some(_) => clip_body(body),
+            None => Clip { text: body.trim_end(), clipped: false },
+        };
         let label = entry.label.trim();
         let repeats_body = || body.text.starts_with(label) || body.text.contains(label);
         if !label.is_empty() && (entry.reference.is_some() || !repeats_body()) {
@@ -174,8 +199,8 @@ impl<'a> Digest<'a> {
         if !body.text.is_empty() {
             write_body(out, body.text, INDENT);
         }
-        if body.clipped && entry.reference.is_none() {
-            out.extend([INDENT, "… (clipped; the rest is in the entry's data.body)\n"]);
+        if let Some(note) = self.layout.clip_note.filter(|_| body.clipped && entry.reference.is_none()) {
+            out.extend([INDENT, "… (clipped; ", note, ")\n"]);
         }
     }
 }

@@ -20,9 +20,8 @@ mod scan;
 pub mod surface;
 mod wait;
 
-pub(crate) use clip::label_of;
-pub use clip::{Clip, clip_body, utf16_len};
-pub use digest::{Digest, Shown, coalesce};
+pub use clip::{Clip, clip_body, label_of, utf16_len};
+pub use digest::{Digest, Layout, Shown, coalesce};
 pub use disk::{Disk, File, Mint, Mode, RealPath};
 pub use draft::{Draft, finalize};
 pub use entry::{Entry, InboxKind};

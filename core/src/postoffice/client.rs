@@ -64,6 +64,14 @@ impl Client {
         }))
     }
 
+    /// For a client inside our own server, which need not ask what kind of server that is.
+    pub fn knowing_server_is_ours(self) -> Self {
+        if let Ok(link) = self.link() {
+            *lock(&link.kind) = Some(ServerKind::Ours);
+        }
+        self
+    }
+
     pub fn host(&self) -> &Arc<dyn Host> {
         &self.0.host
     }

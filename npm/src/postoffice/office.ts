@@ -66,6 +66,11 @@ export class PostOffice {
     return this.#connection.call('messages.read', input, options?.signal);
   }
 
+  /** A thread as a digest in time order. If it is longer than `budget` (default 8,000), the newest part is kept. */
+  history(thread: string, { budget, signal }: CallOptions & { budget?: number | undefined } = {}): Result<string> {
+    return this.#connection.operate({ thread, budget }, { name: 'history', signal });
+  }
+
   /** Says that a message has been dealt with. A second ack changes nothing. */
   messagesAck(input: wire.MessagesAck, options?: CallOptions): Result<wire.MessageReply> {
     return this.#connection.call('messages.ack', input, options?.signal);
