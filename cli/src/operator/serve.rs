@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use sortroom_server::{Config, Server};
+use tracing_subscriber::prelude::*;
 
 use super::Database;
 
@@ -23,15 +24,17 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+        tracing_subscriber::fmt().with_writer(std::io::stderr).finish().with(crate::mcp::log_filter()).init();
         let listen = self.listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
         let listen = listen.with_context(|| format!("--listen {} is not a HOST:PORT of this machine", self.listen))?;
+        let origins = self.allow_origin.clone();
         let config = Config { listen, allowed_origins: self.allow_origin, ..Config::local(self.database.location()?) };
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { stop_signal() })?;
-        let server = Server::start_with(config, |_| crate::dashboard::routes())?;
+        let server =
+            Server::start_with(config, |desk| crate::mcp::routes(desk, &origins).merge(crate::dashboard::routes()))?;
         println!("listening on {}", server.url());
         runtime.block_on(async {
             let died = async {

@@ -1,0 +1,40 @@
+//! What an agent can do, and the words for each result. The commands and the MCP tools share all of it.
+
+mod advice;
+mod mail;
+mod runs;
+mod send;
+mod status;
+
+pub use advice::Voice;
+pub use mail::Look;
+pub use send::recipients;
+use serde::Serialize;
+use sortroom::{Error, PostOffice};
+use sortroom_core::json::to_text;
+
+/// One result, both for a reader and for a program.
+pub struct Answer {
+    pub text: String,
+    pub json: String,
+}
+
+impl Answer {
+    pub fn new(value: &impl Serialize, text: String) -> Self {
+        Self { text, json: to_text(value) }
+    }
+}
+
+type Result<T = Answer> = std::result::Result<T, Error>;
+
+/// An agent at the post office.
+#[derive(Clone)]
+pub struct Actions {
+    pub office: PostOffice,
+    pub voice: Voice,
+}
+
+/// `1 message`, `2 messages`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

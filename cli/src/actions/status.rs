@@ -1,0 +1,163 @@
+//! Who is there, and where an agent stands.
+
+use futures_util::future::try_join4;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sortroom::Verb;
+use sortroom::wire::*;
+use sortroom_core::inbox::label_of;
+use sortroom_core::postoffice::MAX_PAGE_ROWS;
+
+use super::{Actions, Answer, Result, counted};
+
+/// How many pages of the newest rows are looked through.
+const MAX_PAGES: usize = 10;
+/// Keeps each list short enough for a model's context. The JSON has them all.
+const MAX_LINES: usize = 20;
+
+#[derive(Serialize)]
+struct Standing {
+    #[serde(rename = "self")]
+    me: String,
+    unacked: u64,
+    owned: Vec<Thread>,
+    offered: Vec<Handoff>,
+    assigned: Vec<Run>,
+    waiting_handoffs: Vec<Handoff>,
+    waiting_runs: Vec<Run>,
+    /// False if there are older rows than were looked through.
+    complete: bool,
+}
+
+#[derive(serde::Deserialize)]
+struct Page<Row> {
+    #[serde(alias = "threads", alias = "handoffs", alias = "runs")]
+    rows: Vec<Row>,
+    cursor: String,
+}
+
+impl Actions {
+    async fn directory(&self) -> Result<AgentsReply> {
+        self.office.agents_list(&AgentsList { stats: Some(true) }).await
+    }
+
+    pub async fn unacked(&self) -> Result<u64> {
+        Ok(own_unacked(&self.directory().await?))
+    }
+
+    pub async fn agents(&self) -> Result {
+        let reply = self.directory().await?;
+        let line = |agent: &Agent| {
+            let you = if agent.name == reply.caller { " (you)" } else { "" };
+            let presence = match (agent.online, &agent.last_seen_at) {
+                (true, _) => "online".into(),
+                (false, Some(at)) => format!("last seen {at}"),
+                (false, None) => "never seen".into(),
+            };
+            let runs = counted(agent.open_runs.unwrap_or(0) as usize, "open run");
+            format!("{}{you}: {presence}, {} unacked, {runs}", agent.name, agent.unacked.unwrap_or(0))
+        };
+        let lines: Vec<_> = reply.agents.iter().map(line).collect();
+        Ok(Answer::new(&reply, if lines.is_empty() { "(no agents)".into() } else { lines.join("\n") }))
+    }
+
+    /// The caller's rows, newest first, and whether those are all.
+    async fn newest<Row: DeserializeOwned>(&self, view: View, status: Option<&str>) -> Result<(Vec<Row>, bool)> {
+        let mut read = MessagesRead {
+            view: Some(view),
+            status: status.map(Into::into),
+            order: Some(Order::Newest),
+            limit: Some(MAX_PAGE_ROWS.into()),
+            ..MessagesRead::default()
+        };
+        let mut rows = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let page: Page<Row> = self.office.client().ask(Verb::MessagesRead, &read).await?;
+            if page.rows.is_empty() {
+                return Ok((rows, true));
+            }
+            rows.extend(page.rows);
+            read.after = Some(page.cursor);
+        }
+        Ok((rows, false))
+    }
+
+    pub async fn status(&self) -> Result {
+        let (directory, (threads, all_threads), (handoffs, all_handoffs), (runs, all_runs)) = try_join4(
+            self.directory(),
+            self.newest::<Thread>(View::Threads, None),
+            self.newest::<Handoff>(View::Handoffs, Some("open")),
+            self.newest::<Run>(View::Runs, Some("started")),
+        )
+        .await?;
+        let me = &directory.caller;
+        let mut standing = Standing {
+            unacked: own_unacked(&directory),
+            owned: those(&threads, |thread| thread.owner == *me),
+            offered: those(&handoffs, |offer| offer.to.contains(me) && !offer.declined.contains(me)),
+            assigned: those(&runs, |run| run.to == *me),
+            waiting_handoffs: those(&handoffs, |offer| offer.from == *me),
+            waiting_runs: those(&runs, |run| run.from == *me),
+            complete: all_threads && all_handoffs && all_runs,
+            me: me.clone(),
+        };
+        standing.owned.sort_by(|a, b| last_active(b).cmp(last_active(a)));
+        Ok(Answer::new(&standing, standing.text(&threads)))
+    }
+}
+
+impl Standing {
+    fn text(&self, threads: &[Thread]) -> String {
+        let subject = |id: &str| threads.iter().find(|thread| thread.id == id).map_or("", |thread| &thread.subject);
+        let thread = |thread: &Thread| format!("thread={} {}", thread.id, quoted(&thread.subject));
+        let offer = |Handoff { thread, from, to, deadline_at, .. }: &Handoff| {
+            format!(
+                "thread={thread} from={from} to={} deadline={deadline_at} {}",
+                to.join(","),
+                quoted(subject(thread))
+            )
+        };
+        let run = |Run { id, thread, from, to, deadline_at, summary, .. }: &Run| {
+            format!("run={id} thread={thread} from={from} to={to} deadline={deadline_at} {}", quoted(summary))
+        };
+        let joined = those(threads, |thread| thread.owner != self.me);
+        let sections = [
+            section("Offered to you, to accept or decline", &self.offered, offer),
+            section("Runs for you to finish", &self.assigned, run),
+            section("Offers you are waiting on", &self.waiting_handoffs, offer),
+            section("Runs you are waiting on", &self.waiting_runs, run),
+            section("Threads you own", &self.owned, thread),
+            section("Other threads you are in", &joined, thread),
+        ];
+        let mail = counted(self.unacked as usize, "unacked message");
+        let limit =
+            if self.complete { "" } else { "\n\nOnly your newest 1,000 threads, offers and runs were looked at." };
+        format!("You are {}, with {mail}.{}{limit}", self.me, sections.concat())
+    }
+}
+
+fn section<Row>(title: &str, rows: &[Row], line: impl Fn(&Row) -> String) -> String {
+    let mut text = if rows.is_empty() { String::new() } else { format!("\n\n{title}:") };
+    text.extend(rows.iter().take(MAX_LINES).map(|row| format!("\n  {}", line(row))));
+    if rows.len() > MAX_LINES {
+        text += &format!("\n  … and {} more", rows.len() - MAX_LINES);
+    }
+    text
+}
+
+/// The start of another agent's text, in a form that cannot leave its line.
+fn quoted(text: &str) -> String {
+    sortroom_core::json::to_text(&label_of(text).replace(char::is_whitespace, " "))
+}
+
+fn those<Row: Clone>(rows: &[Row], wanted: impl Fn(&Row) -> bool) -> Vec<Row> {
+    rows.iter().filter(|row| wanted(row)).cloned().collect()
+}
+
+fn last_active(thread: &Thread) -> &str {
+    thread.last_message_at.as_ref().unwrap_or(&thread.created_at)
+}
+
+fn own_unacked(directory: &AgentsReply) -> u64 {
+    directory.agents.iter().find(|agent| agent.name == directory.caller).and_then(|me| me.unacked).unwrap_or(0)
+}

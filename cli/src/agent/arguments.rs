@@ -1,0 +1,95 @@
+//! Arguments that several commands take.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sortroom::Json;
+use sortroom::wire::{MessagesSend, Tier};
+use sortroom_core::history::DEFAULT_BUDGET;
+use sortroom_core::postoffice::MAX_BODY_BYTES;
+
+use crate::terminal::text_or_input;
+
+#[derive(Args, Default)]
+pub struct Caller {
+    /// Act as this agent, with the token that `token issue NAME --save` kept
+    #[arg(long = "as", value_name = "NAME", global = true, display_order = 100)]
+    pub agent: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true, display_order = 101)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Budget {
+    /// How many characters the digest may have. It always has at least one message
+    #[arg(long, default_value_t = DEFAULT_BUDGET, value_name = "N")]
+    pub budget: usize,
+}
+
+#[derive(Args)]
+pub struct Letter {
+    /// Up to 2,048 characters
+    summary: String,
+    /// [default: a new thread]
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
+    /// Longer text, or - to read it from standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<String>,
+    /// The message that this answers, whose thread is then the default
+    #[arg(long, value_name = "ID")]
+    reply_to: Option<String>,
+    /// How soon it should have the reader's attention [default: normal]
+    #[arg(long, value_parser = one_of(Tier::ALL, Tier::word))]
+    tier: Option<Tier>,
+    /// A file, URL or commit that it is about. May be repeated
+    #[arg(long = "ref", value_name = "REF")]
+    context_refs: Option<Vec<String>>,
+    /// What the answer should look like
+    #[arg(long, value_name = "TEXT")]
+    expected_output: Option<String>,
+    /// Any JSON of your own
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Json>(text))]
+    meta: Option<Json>,
+    /// Repeating the command with this key within 24 hours sends nothing new
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+}
+
+impl Letter {
+    pub fn read(self) -> Result<MessagesSend> {
+        Ok(MessagesSend {
+            summary: Some(self.summary),
+            body: self.body.map(|body| text_or_input(body, MAX_BODY_BYTES)).transpose()?,
+            thread: self.thread,
+            reply_to: self.reply_to,
+            tier: self.tier,
+            context_refs: self.context_refs,
+            expected_output: self.expected_output,
+            meta: self.meta,
+            idempotency_key: self.idempotency_key,
+            ..MessagesSend::default()
+        })
+    }
+}
+
+/// One of a wire enum's words, which help and completions then list.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    word: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().copied().map(word))
+        .try_map(move |given| all.iter().copied().find(|known| word(*known) == given).ok_or("not a known word"))
+}
+
+/// A number of seconds, or a time with its unit such as `90s` or `2h`, in milliseconds.
+pub fn milliseconds(text: &str) -> Result<u64> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    Ok(duration.as_millis().try_into()?)
+}

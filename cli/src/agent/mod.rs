@@ -1,0 +1,240 @@
+//! The commands of an agent or a person, who reach the post office as any client does.
+
+mod arguments;
+mod hook;
+mod work;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use arguments::{Budget, Letter, milliseconds};
+pub use arguments::{Caller, one_of};
+use clap::{Args, Subcommand};
+use sortroom::delegation::Delegate;
+use sortroom::wire::{HandoffRequest, HandoffRespond, MessagesSend, Outcome, SendIntent};
+use sortroom::{Options, PostOffice};
+use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_WAIT_MS};
+
+use crate::actions::{Actions, Answer, Look, Voice, recipients};
+use crate::terminal::{Terminal, text_or_input};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show who can be written to, and who is online
+    #[command(after_help = "Example:\n  sortroom agents --as human")]
+    Agents,
+    /// Show what you own, are offered and are waiting for
+    #[command(after_help = "Example:\n  sortroom status --as builder")]
+    Status,
+    /// Send a message
+    #[command(after_help = "Example:\n  git diff | sortroom send reviewer 'Please review this' --body - --as builder")]
+    Send {
+        /// A name, names with commas between, or '*' for everyone else
+        to: String,
+        #[command(flatten)]
+        letter: Letter,
+        /// [default: inform]
+        #[arg(long, value_parser = one_of(SendIntent::ALL, SendIntent::word))]
+        intent: Option<SendIntent>,
+        /// The new thread's subject [default: the start of the summary]
+        #[arg(long, conflicts_with_all = ["thread", "reply_to"])]
+        subject: Option<String>,
+    },
+    /// Show a digest of your unacked mail, and mark nothing
+    #[command(after_help = "Example:\n  sortroom mail --wait 30 --as reviewer")]
+    Mail {
+        /// If there is none, wait this long for some
+        #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = milliseconds)]
+        wait: u64,
+        /// Only this thread's
+        #[arg(long, value_name = "ID")]
+        thread: Option<String>,
+        #[command(flatten)]
+        budget: Budget,
+    },
+    /// Show a thread in time order, and mark nothing
+    #[command(after_help = "Example:\n  sortroom history THREAD --as reviewer")]
+    History {
+        #[arg(required_unless_present = "id")]
+        thread: Option<String>,
+        /// Show just this message, in full
+        #[arg(long, value_name = "MESSAGE")]
+        id: Option<String>,
+        #[command(flatten)]
+        budget: Budget,
+    },
+    /// Say that messages have been dealt with
+    #[command(after_help = "Example:\n  sortroom ack MESSAGE --as reviewer")]
+    Ack {
+        #[arg(required = true, value_name = "MESSAGE")]
+        ids: Vec<String>,
+    },
+    /// Offer a thread to another agent, or answer an offer
+    #[command(subcommand, after_help = "Example:\n  sortroom handoff request THREAD --to reviewer --as builder")]
+    Handoff(Handoff),
+    /// Start a run: work for another agent, which ends in exactly one outcome
+    #[command(after_help = "Example:\n  sortroom delegate tester 'Run the slow suite' --deadline 20m --as builder")]
+    Delegate {
+        to: String,
+        #[command(flatten)]
+        letter: Letter,
+        /// The run fails unless it has ended by then [default: 1h]
+        #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
+        deadline: Option<u64>,
+    },
+    /// Show how a run ended, and mark nothing
+    #[command(after_help = "Example:\n  sortroom outcome RUN --wait 600 --as builder")]
+    Outcome {
+        run: String,
+        /// If it has not ended, wait this long
+        #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = milliseconds)]
+        wait: u64,
+    },
+    /// End a run that you were given
+    #[command(after_help = "Example:\n  sortroom finish RUN 'All 412 tests pass' --as tester")]
+    Finish {
+        run: String,
+        /// The answer or the reason, or - to read it from standard input
+        text: Option<String>,
+        /// End it as failed
+        #[arg(long)]
+        failed: bool,
+    },
+    /// End a run that you started
+    #[command(after_help = "Example:\n  sortroom cancel RUN --as builder")]
+    Cancel { run: String },
+    /// Run a program for each run that you are given
+    #[command(after_help = "Example:\n  sortroom work --as counter -- wc -w")]
+    Work(work::Work),
+    /// Serve the MCP tools over standard input and output
+    #[command(after_help = "Example:\n  claude mcp add sortroom -- sortroom mcp --as builder")]
+    Mcp,
+    /// Print new mail, for a coding agent's prompt hook
+    #[command(after_help = "Example:\n  sortroom hook --as builder")]
+    Hook {
+        #[command(flatten)]
+        budget: Budget,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Handoff {
+    /// Offer a thread that you own
+    #[command(after_help = "Example:\n  sortroom handoff request THREAD --to reviewer --summary 'Only docs are left'")]
+    Request {
+        #[command(flatten)]
+        about: About,
+        /// [default: the thread's other participants]
+        #[arg(long, value_name = "NAME")]
+        to: Option<String>,
+        /// The offer expires after this long [default: 24h]
+        #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
+        deadline: Option<u64>,
+    },
+    /// Become the owner of a thread that is offered to you
+    #[command(after_help = "Example:\n  sortroom handoff accept THREAD --as reviewer")]
+    Accept(About),
+    /// Turn an offer down
+    #[command(after_help = "Example:\n  sortroom handoff decline THREAD --summary 'Busy until noon'")]
+    Decline(About),
+}
+
+#[derive(Args)]
+pub struct About {
+    thread: String,
+    /// A few words for the other side
+    #[arg(long, value_name = "TEXT")]
+    summary: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, caller: Caller) -> Result<()> {
+        // An unset shell variable must not make the command act as whoever the environment names.
+        anyhow::ensure!(caller.agent.as_ref().is_none_or(|name| !name.trim().is_empty()), "--as needs a name");
+        let retries = matches!(self, Self::Hook { .. }).then_some(0);
+        let office = PostOffice::new(Options { agent: caller.agent, retries, ..Options::default() });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let actions = Actions { office, voice: Voice::Command };
+        let result = runtime.block_on(self.carry_out(&actions, Terminal { json: caller.json }));
+        // Dropping it would wait for a name lookup or a read of standard input that may never end.
+        runtime.shutdown_background();
+        result
+    }
+
+    async fn carry_out(self, actions: &Actions, terminal: Terminal) -> Result<()> {
+        let answer = match self {
+            Self::Agents => actions.agents().await,
+            Self::Status => actions.status().await,
+            Self::Send { to, letter, intent, subject } => {
+                actions.send(MessagesSend { to: Some(recipients(&to)), intent, ..letter.read()? }, subject).await
+            }
+            Self::Mail { wait, thread, budget: Budget { budget } } => {
+                mail(actions, Look { thread, budget, ..Look::default() }, wait).await
+            }
+            Self::History { thread, id: Some(id), .. } => actions.message(thread, &id).await,
+            Self::History { thread, budget, .. } => actions.history(&thread.unwrap_or_default(), budget.budget).await,
+            Self::Ack { ids } => actions.ack(ids).await,
+            Self::Handoff(handoff) => handoff.carry_out(actions).await,
+            Self::Delegate { to, letter, deadline } => actions.delegate(as_run(to, letter.read()?, deadline)).await,
+            Self::Outcome { run, wait } => actions.outcome(&run, wait).await,
+            Self::Finish { run, text, failed } => {
+                let outcome = if failed { Outcome::Failed } else { Outcome::Delivered };
+                actions.finish(&run, outcome, text_or_input(text.unwrap_or_default(), MAX_BODY_BYTES)?).await
+            }
+            Self::Cancel { run } => actions.finish(&run, Outcome::Cancelled, String::new()).await,
+            Self::Work(work) => return work.run(&actions.office, terminal.json).await,
+            Self::Mcp => return crate::mcp::serve_stdio(actions.office.clone()).await,
+            Self::Hook { budget } => {
+                hook::hook(actions, budget.budget, terminal).await;
+                return Ok(());
+            }
+        };
+        terminal.show(&answer?)
+    }
+}
+
+impl Handoff {
+    async fn carry_out(self, actions: &Actions) -> Result<Answer, sortroom::Error> {
+        let accept = matches!(self, Self::Accept(_));
+        match self {
+            Self::Request { about: About { thread, summary }, to, deadline: deadline_ms } => {
+                actions
+                    .handoff_request(HandoffRequest { thread, to, summary, deadline_ms, idempotency_key: None })
+                    .await
+            }
+            Self::Accept(About { thread, summary }) | Self::Decline(About { thread, summary }) => {
+                actions.handoff_respond(HandoffRespond { thread, accept, summary, idempotency_key: None }).await
+            }
+        }
+    }
+}
+
+/// The post office holds a read for a minute at most, so a longer wait takes several.
+async fn mail(actions: &Actions, mut look: Look, wait_ms: u64) -> Result<Answer, sortroom::Error> {
+    let start = Instant::now();
+    let left_ms = || wait_ms.saturating_sub(start.elapsed().as_millis() as u64);
+    loop {
+        look.wait_ms = left_ms().min(MAX_WAIT_MS);
+        let delivery = actions.peek(&look).await?;
+        if !delivery.messages.is_empty() || left_ms() == 0 {
+            return Ok(delivery.answer(actions));
+        }
+    }
+}
+
+fn as_run(to: String, send: MessagesSend, deadline_ms: Option<u64>) -> Delegate {
+    Delegate {
+        to,
+        deadline_ms,
+        summary: send.summary.unwrap_or_default(),
+        thread: send.thread,
+        body: send.body,
+        reply_to: send.reply_to,
+        tier: send.tier,
+        context_refs: send.context_refs,
+        expected_output: send.expected_output,
+        meta: send.meta,
+        idempotency_key: send.idempotency_key,
+        ..Delegate::default()
+    }
+}

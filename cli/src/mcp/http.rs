@@ -1,0 +1,110 @@
+//! `/mcp`: Streamable HTTP with no sessions, so that any server of several can take any request.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{ORIGIN, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method};
+use axum::response::{IntoResponse, Response};
+use axum::routing::any;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use sortroom::{Options, PostOffice, ProcessEnvironment, TokioHost};
+use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest};
+use sortroom_core::postoffice::config::DEFAULT_URL;
+use sortroom_core::postoffice::{Client, MAX_REQUEST_BYTES};
+use sortroom_server::Reply;
+use sortroom_server::http::{Desk, bearer_token};
+use tower_http::cors::{AllowHeaders, CorsLayer};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+
+use super::Tools;
+
+struct Endpoint {
+    service: StreamableHttpService<Tools, NeverSessionManager>,
+    host: Arc<InProcess>,
+    origins: Vec<HeaderValue>,
+}
+
+/// `allowed_origins` are those of `--allow-origin`, which the server has checked.
+pub fn routes(desk: &Desk, allowed_origins: &[String]) -> Router {
+    let as_sent = |origin: &String| origin.trim_end_matches('/').to_ascii_lowercase().parse().ok();
+    let origins: Vec<HeaderValue> = allowed_origins.iter().filter_map(as_sent).collect();
+    // A page that rebinds a name to this address has a foreign origin and no token, so any `Host` is safe.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_REQUEST_BYTES);
+    let cors = CorsLayer::new()
+        .allow_origin(origins.clone())
+        .allow_methods([Method::POST])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([WWW_AUTHENTICATE]);
+    let endpoint = Endpoint {
+        service: StreamableHttpService::new(|| Ok(Tools(None)), Arc::default(), config),
+        host: Arc::new(InProcess { desk: desk.clone(), tokio: TokioHost::default() }),
+        origins,
+    };
+    Router::new().route("/mcp", any(serve).layer(cors)).with_state(Arc::new(endpoint))
+}
+
+/// rmcp logs three lines for each request, and an error when a client merely hangs up.
+pub fn log_filter() -> Targets {
+    Targets::new().with_default(LevelFilter::TRACE).with_target("rmcp", LevelFilter::OFF)
+}
+
+/// The client of whoever made the request.
+pub(super) fn caller(extensions: &rmcp::model::Extensions) -> Option<&PostOffice> {
+    extensions.get::<Parts>()?.extensions.get()
+}
+
+async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Response {
+    if request.headers().get_all(ORIGIN).iter().any(|origin| !endpoint.origins.contains(origin)) {
+        let body = r#"{"error":"origin_not_allowed","detail":"Start the post office with --allow-origin."}"#;
+        return Reply { status: 403, body: body.into() }.into_response();
+    }
+    let token = bearer_token(request.headers()).unwrap_or_default();
+    // An empty batch does nothing but have its token checked.
+    let check = endpoint.host.desk.call(token, b"[]").await;
+    if check.status != 200 {
+        return check.into_response();
+    }
+    let client = Client::new(endpoint.host.clone(), ProcessEnvironment, Options::new(DEFAULT_URL, token));
+    request.extensions_mut().insert(PostOffice::from(client.knowing_server_is_ours()));
+    endpoint.service.handle(request).await.into_response()
+}
+
+/// Takes a client's calls to this server's own desk, whatever their URL.
+struct InProcess {
+    desk: Desk,
+    tokio: TokioHost,
+}
+
+impl Host for InProcess {
+    fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>> {
+        let desk = self.desk.clone();
+        Box::pin(async move {
+            let reply = desk.call(request.authorization.trim_start_matches("Bearer "), request.body.as_bytes()).await;
+            Ok(HttpReply { status: reply.status, has_protocol: true, retry_after: None, body: reply.body.into() })
+        })
+    }
+
+    fn sleep(&self, ms: u64) -> BoxFuture<'static, ()> {
+        self.tokio.sleep(ms)
+    }
+
+    fn spawn(&self, task: BoxFuture<'static, ()>) {
+        self.tokio.spawn(task);
+    }
+
+    fn now_ms(&self) -> u64 {
+        self.tokio.now_ms()
+    }
+
+    fn random(&self) -> u64 {
+        self.tokio.random()
+    }
+}

@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { after, test } from 'node:test';
+import { Laptop } from '../support/command.mjs';
+import { launch, readAll, Server } from '../support/office.mjs';
+
+const server = await Server.start();
+after(() => server.stop());
+
+function worker(t, flags, ...program) {
+  const laptop = new Laptop(server, 'boss', 'worker');
+  const options = { env: laptop.env, stdio: ['ignore', 'pipe', 'ignore'] };
+  const process = launch('sortroom', ['work', '--as', 'worker', ...flags, '--', ...program], options);
+  t.after(() => process.stop('SIGTERM'));
+  const start = async (...args) => (await laptop.json('boss', 'delegate', 'worker', ...args)).runId;
+  const outcome = (run) => laptop.json('boss', 'outcome', run, '--wait', '60');
+  return { laptop, process, start, outcome, ask: async (...args) => outcome(await start(...args)) };
+}
+
+test('the request is standard input, the answer is standard output, and no shell sees either', async (t) => {
+  const { ask } = worker(t, [], 'cat');
+  const body = `$(echo no) ${'é'.repeat(50_000)}`;
+  assert.equal((await ask('Repeat', '--body', body)).text, `Repeat\n\n${body}`);
+  assert.equal((await worker(t, [], 'echo', '$HOME;').ask('Ignored', '--body', body)).text, '$HOME;');
+  assert.deepEqual(JSON.parse((await worker(t, ['--json'], 'cat').ask('Hi', '--meta', '[1]')).text).meta, [1]);
+});
+
+test('a failing, endless or binary answer fails the run with the reason, and the worker goes on', async (t) => {
+  const { ask, start, outcome } = worker(t, [], 'sh');
+  for (const [script, reason] of [
+    ['seq 100000 >&2; echo No disk >&2; exit 3', /^The program ended with exit status: 3.*100000\nNo disk$/s],
+    ['yes', /over the limit of 256 KiB/],
+    ["printf '\\377'", /not UTF-8/],
+  ]) {
+    assert.match((await ask(script)).error, reason);
+  }
+  const run = await start('echo $SORTROOM_FROM $SORTROOM_RUN');
+  assert.equal((await outcome(run)).text, `boss ${run}`);
+});
+
+for (const ending of ['cancelling', 'stopping the worker']) {
+  test(`${ending} kills the program and what it started`, async (t) => {
+    // The grandchild holds a connection for as long as it lives.
+    const watcher = createServer().listen(0, '127.0.0.1');
+    await once(watcher, 'listening');
+    t.after(() => watcher.close());
+    const connected = once(watcher, 'connection');
+    const { laptop, process, start } = worker(t, [], 'sh');
+    const run = await start(`node -e 'net.connect(${watcher.address().port}, "127.0.0.1")' & wait`);
+    const died = once((await connected)[0].resume(), 'close');
+    if (ending === 'cancelling') {
+      await laptop.as('boss', 'cancel', run);
+    } else {
+      assert.deepEqual(await process.stop('SIGINT'), [0, null]);
+      const { messages } = await laptop.office('worker').messagesRead({ lease_ms: 1000 });
+      assert.deepEqual([messages[0].id, messages[0].attempts], [run, 1]);
+    }
+    await died;
+  });
+}
+
+test('a program that cannot start stops the worker and fails no run', async () => {
+  const laptop = new Laptop(server, 'boss', 'worker');
+  await laptop.as('boss', 'delegate', 'worker', 'Work');
+  const { status, stderr } = await laptop.run(['work', '--as', 'worker', '--', './no-such-program']);
+  assert.equal(status, 1);
+  assert.match(stderr, /cannot start \.\/no-such-program/);
+  const [run] = await readAll(laptop.office('boss'), { view: 'runs' });
+  assert.deepEqual([run.status, run.attempts], ['started', 0]);
+});
