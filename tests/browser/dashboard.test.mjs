@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { launchBrowser } from '../support/browser.mjs';
 import { card, connection, openTab, press, sees, seesUnacked, signIn } from '../support/dashboard.mjs';
-import { eventually, ok, openThread, readAll, Server, times } from '../support/office.mjs';
+import { eventually, launch, ok, openThread, readAll, Server, times } from '../support/office.mjs';
 
 const [browser, server] = [await launchBrowser(), await Server.start()];
 after(() => Promise.all([browser.close(), server.stop()]));
@@ -59,6 +59,26 @@ test('more open runs than are listed are still all counted', async (t) => {
   await sees(page, /^Open runs\s*61$/);
   await sees(page, 'Waiting on 2 agents');
   await sees(card(page, 'Open runs and handoffs'), 'the 50 oldest');
+});
+
+test("an agent's oldest message moves on as it acks, and a quiet refresh makes few requests", async (t) => {
+  const { ada, bob, observer, thread } = await team();
+  await Promise.all(times(2, (n) => send(ada, { thread, to: 'bob', summary: `Note ${n}` })));
+  for (const subject of times(10, (n) => `Offer ${n}`)) {
+    await ok(bob.handoffRequest({ thread: await openThread(bob, subject), to: 'ada' }));
+  }
+  const page = await look(t, observer);
+  for (const { id, summary } of await readAll(bob)) {
+    await sees(card(page, 'Agents'), summary);
+    await ok(bob.messagesAck({ message: id }));
+  }
+  await seesUnacked(page, 'bob', 0);
+
+  const from = page.sent.length;
+  const refreshStarts = () =>
+    page.sent.slice(from).flatMap((request, place) => (request.postData()?.includes('agents.list') ? place : []));
+  const [, second, third] = await eventually(() => refreshStarts().length >= 3 && refreshStarts());
+  assert.equal(third - second, 7);
 });
 
 test('an old thread with new mail leads the recent threads', async (t) => {
@@ -244,4 +264,22 @@ test('a long thread shows its end, and earlier messages on request', async (t) =
   await sees(page.getByRole('listitem').filter({ hasText: 'The first' }), 'Run started');
   assert.equal(await page.getByRole('listitem').count(), 120);
   assert.equal(await page.getByRole('button', { name: 'Show earlier messages' }).count(), 0);
+});
+
+test('the demo prints an address and a token that work, and stops its post office on Ctrl-C', async (t) => {
+  const demo = launch(process.execPath, ['examples/dashboard.mjs']);
+  t.after(() => demo.stop('SIGINT'));
+  let printed = '';
+  for await (const line of demo.lines) {
+    printed += `${line}\n`;
+    if (line.startsWith('Ctrl-C')) break;
+  }
+  const [, url, token] = printed.match(/Open +(\S+)\/\n.*Paste (\S+)/);
+  const page = await look(t, token, undefined, { url });
+  await sees(card(page, 'Recent threads'), 'Nightly test run');
+  await card(page, 'Open runs and handoffs').getByRole('link', { name: 'Checkout times out under load' }).click();
+  await press(page, 'Accept');
+  await sees(page, 'Offer accepted');
+  await demo.stop('SIGINT');
+  await connection(page, 'Offline');
 });

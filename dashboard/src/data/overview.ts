@@ -11,15 +11,17 @@ export const OPEN_LIMIT = 50;
 const RECENT = 6;
 const AGENTS_WITH_DETAIL = 20;
 
+/** `oldest` is its oldest unacked message, where the token may see that. */
+export type AgentRow = Agent & { oldest?: Message };
+export type ThreadRow = Thread & { latest?: Sighting };
+
 export interface Overview {
   /** Whoever has kept mail waiting longest comes first. */
-  agents: Agent[];
-  /** By agent's name, where the token may see it. */
-  oldestUnacked: Map<string, Message>;
+  agents: AgentRow[];
   runs: Run[];
   handoffs: Handoff[];
   failures: (Run | Handoff)[];
-  recentThreads: Thread[];
+  recentThreads: ThreadRow[];
   threads: Map<string, Thread>;
   latest: Sighting[];
 }
@@ -28,7 +30,8 @@ export const isRun = (work: Run | Handoff): work is Run => 'attempts' in work;
 
 export const failedAt = (work: Run | Handoff): string => (isRun(work) && work.ended_at) || work.deadline_at;
 
-export const activeAt = (thread: Thread): string => thread.last_message_at ?? thread.created_at;
+export const activeAt = (thread: ThreadRow): string =>
+  thread.latest?.created_at ?? thread.last_message_at ?? thread.created_at;
 
 function latestBy<T>(rows: T[], time: (row: T) => string): T[] {
   return rows.toSorted(byTime(time)).reverse().slice(0, RECENT);
@@ -39,18 +42,18 @@ function longestWaitFirst(agents: Agent[]): Agent[] {
   return agents.toSorted((a, b) => waitingSince(a) - waitingSince(b) || a.name.localeCompare(b.name));
 }
 
-async function oldestUnacked({ office, box, observes, self }: Session, agents: Agent[]): Promise<Map<string, Message>> {
-  const visible = agents.filter((agent) => agent.unacked && (observes || agent.name === self));
-  const reads = visible
-    .slice(0, AGENTS_WITH_DETAIL)
-    .flatMap(({ name }) =>
-      ['sent', 'read'].map((status) =>
-        reply(office.messagesRead({ box, to: name, status, peek: true, bodies: false, limit: 1 })),
-      ),
-    );
-  const messages = (await Promise.all(reads)).flatMap((page) => page.messages);
-  messages.sort(byTime((message) => message.created_at)).reverse();
-  return new Map(messages.map((message) => [message.to, message]));
+/** Reads an agent's oldest unacked message again only when its counts show that this may have changed. */
+async function withOldest(session: Session, agent: Agent, before: AgentRow | undefined): Promise<AgentRow> {
+  const { office, box, observes, self } = session;
+  if (!agent.unacked || !(observes || agent.name === self)) return agent;
+  const oldest = before?.oldest;
+  if (oldest?.created_at === agent.oldest_unacked_at && agent.unacked >= (before?.unacked ?? 0)) {
+    return { ...agent, oldest };
+  }
+  const first = { box, to: agent.name, peek: true, bodies: false, limit: 1 };
+  const pages = await Promise.all(['sent', 'read'].map((status) => reply(office.messagesRead({ ...first, status }))));
+  const messages = pages.flatMap((page) => page.messages);
+  return { ...agent, oldest: messages.sort(byTime((message) => message.created_at))[0] };
 }
 
 export function overviewLoader(session: Session): () => Promise<Overview> {
@@ -58,9 +61,9 @@ export function overviewLoader(session: Session): () => Promise<Overview> {
   const activity = new Activity(session);
   const open = { box, limit: OPEN_LIMIT, bodies: false };
   const recent = { box, limit: RECENT, order: 'newest' } as const;
+  let last: Overview | undefined;
 
   return async () => {
-    // Calls made together travel as one request.
     const [directory, { runs }, { handoffs }, failed, expired, opened] = await Promise.all([
       reply(office.agentsList({ stats: true })),
       reply(office.messagesRead({ ...open, view: 'runs', status: 'started' })),
@@ -70,16 +73,37 @@ export function overviewLoader(session: Session): () => Promise<Overview> {
       reply(office.messagesRead({ ...recent, view: 'threads' })),
       activity.refresh(),
     ]);
-    const agents = longestWaitFirst(directory.agents);
-    const failures = latestBy([...failed.runs, ...expired.handoffs], failedAt);
     const active = [...new Set(activity.latest.map((message) => message.thread))].slice(0, RECENT);
     const named = new Set([...active, ...[...handoffs, ...expired.handoffs].map((handoff) => handoff.thread)]);
-    const [oldest, ...found] = await Promise.all([
-      oldestUnacked(session, agents),
-      ...[...named].map((id) => findThread(session, id)),
+    const fresh = new Map(opened.threads.map((thread) => [thread.id, thread]));
+    const [agents, found] = await Promise.all([
+      Promise.all(
+        longestWaitFirst(directory.agents).map((agent, place) =>
+          place < AGENTS_WITH_DETAIL
+            ? withOldest(
+                session,
+                agent,
+                last?.agents.find(({ id }) => id === agent.id),
+              )
+            : agent,
+        ),
+      ),
+      // Only the subject of these is shown, and it never changes.
+      Promise.all([...named].map((id) => fresh.get(id) ?? last?.threads.get(id) ?? findThread(session, id))),
     ]);
-    const threads = new Map([...opened.threads, ...found].flatMap((row) => (row ? [[row.id, row] as const] : [])));
-    const recentThreads = latestBy([...threads.values()], activeAt);
-    return { agents, oldestUnacked: oldest, runs, handoffs, failures, recentThreads, threads, latest: activity.latest };
+    const threads = new Map([...found.flatMap((row) => (row ? [[row.id, row] as const] : [])), ...fresh]);
+    const candidates = [...threads.values()]
+      .filter(({ id }) => fresh.has(id) || active.includes(id))
+      .map((thread) => ({ ...thread, latest: activity.latest.find((message) => message.thread === thread.id) }));
+    last = {
+      agents,
+      runs,
+      handoffs,
+      failures: latestBy([...failed.runs, ...expired.handoffs], failedAt),
+      recentThreads: latestBy(candidates, activeAt),
+      threads,
+      latest: activity.latest,
+    };
+    return last;
   };
 }

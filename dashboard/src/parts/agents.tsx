@@ -1,5 +1,5 @@
-import type { Agent, Message } from 'sortroom';
-import type { Overview } from '../data/overview';
+import type { Agent } from 'sortroom';
+import type { AgentRow, Overview } from '../data/overview';
 import { Ago, Card, count, threadLink, useFirst, Waited } from './basics';
 
 function Presence({ agent, isSelf }: { agent: Agent; isSelf: boolean }) {
@@ -13,7 +13,8 @@ function Presence({ agent, isSelf }: { agent: Agent; isSelf: boolean }) {
   );
 }
 
-function Row({ agent, oldest, isSelf }: { agent: Agent; oldest: Message | undefined; isSelf: boolean }) {
+function Row({ agent, isSelf }: { agent: AgentRow; isSelf: boolean }) {
+  const { oldest } = agent;
   return (
     <tr>
       <th scope="row">
@@ -48,7 +49,7 @@ function Row({ agent, oldest, isSelf }: { agent: Agent; oldest: Message | undefi
   );
 }
 
-export function Agents({ overview: { agents, oldestUnacked }, self }: { overview: Overview; self: string }) {
+export function Agents({ overview: { agents }, self }: { overview: Overview; self: string }) {
   const [shown, more] = useFirst(agents, 8);
   const online = agents.filter((agent) => agent.online).length;
   if (agents.length === 0) {
@@ -74,7 +75,7 @@ export function Agents({ overview: { agents, oldestUnacked }, self }: { overview
         </thead>
         <tbody>
           {shown.map((agent) => (
-            <Row key={agent.id} agent={agent} oldest={oldestUnacked.get(agent.name)} isSelf={agent.name === self} />
+            <Row key={agent.id} agent={agent} isSelf={agent.name === self} />
           ))}
         </tbody>
       </table>

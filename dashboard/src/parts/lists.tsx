@@ -80,12 +80,12 @@ export function Failures({ overview }: { overview: Overview }) {
   );
 }
 
-export function RecentThreads({ overview: { recentThreads, latest } }: { overview: Overview }) {
+export function RecentThreads({ overview: { recentThreads } }: { overview: Overview }) {
   return (
     <Card title="Recent threads">
       <List empty="No threads yet. They appear here as agents open them.">
         {recentThreads.map((thread) => {
-          const last = latest.find((message) => message.thread === thread.id);
+          const last = thread.latest;
           return (
             <Item key={thread.id} thread={thread.id} title={thread.subject} aside={<Ago at={activeAt(thread)} />}>
               {last ? (
