@@ -1,7 +1,7 @@
 //! The promises. What must never happen panics, and what must come true in the end is an `Err` until it has.
 
 use serde_json::Value;
-use sortroom_core::inbox::{Entry, Inbox};
+use sortroom_core::inbox::Entry;
 
 use crate::roles::{BUILDER, Facts, HUMAN, LEAD, LOCAL_APPENDS, PEER, RUNS, SENDS_EACH};
 use crate::world::World;
@@ -16,8 +16,8 @@ fn copies<'a>(entries: &'a [Entry], message: &str) -> Vec<&'a Entry> {
     entries.iter().filter(|entry| entry.json.contains(&row_start)).collect()
 }
 
-fn was_handled(inbox: &Inbox, facts: &Facts, entry_id: &str) -> bool {
-    facts.dealt_with.contains(entry_id) || inbox.canceled_ids().unwrap().contains(entry_id)
+fn was_handled(facts: &Facts, entry_id: &str) -> bool {
+    facts.dealt_with.contains(entry_id) || facts.canceled.contains(entry_id)
 }
 
 fn goes_to_chat(message: &Value) -> bool {
@@ -33,7 +33,7 @@ pub fn ack_is_earned(world: &mut World, facts: &Facts, agent: &str, message: &st
         let is_in_chat = facts.chat.iter().any(|said| said.run_id == text(&row, "reply_to"));
         return assert!(goes_to_chat(&row) && is_in_chat, "acked before it was stored: {row}");
     };
-    assert!(was_handled(&inbox, facts, entry_id), "message {message} was acked before the agent had dealt with it");
+    assert!(was_handled(facts, entry_id), "message {message} was acked before the agent had dealt with it");
     let ahead = inbox.read_since(inbox.read_cursor().unwrap().as_deref()).unwrap();
     let is_marked = inbox.done_ids().unwrap().contains(entry_id) || inbox.canceled_ids().unwrap().contains(entry_id);
     let is_passed = ahead.iter().all(|entry| entry.entry_id != *entry_id);
@@ -49,9 +49,8 @@ pub fn all_is_done(world: &mut World, facts: &Facts) -> Result<(), String> {
     let progress = [sent(HUMAN), sent(PEER), facts.appended.len(), facts.runs.len()];
     let goal = [SENDS_EACH, SENDS_EACH, LOCAL_APPENDS, if world.is_plain { 0 } else { RUNS }];
     require(progress == goal, || format!("the agents got only as far as {progress:?}"))?;
-    let lead = world.inbox(LEAD);
     for id in &facts.appended {
-        require(was_handled(&lead, facts, id), || format!("the local entry {id} never came"))?;
+        require(was_handled(facts, id), || format!("the local entry {id} never came"))?;
     }
     for agent in [LEAD, BUILDER] {
         let inbox = world.inbox(agent);
@@ -77,7 +76,7 @@ fn mail_came_once(world: &World, facts: &Facts, messages: &[Value]) -> Result<()
             let is_mail = !goes_to_chat(message) && message["deadline_ms"].is_null();
             let copies = copies(&entries, text(message, "id"));
             assert_eq!(copies.len(), usize::from(is_mail), "times in the inbox: {message}");
-            assert!(copies.iter().all(|entry| was_handled(&inbox, facts, &entry.entry_id)), "lost: {message}");
+            assert!(copies.iter().all(|entry| was_handled(facts, &entry.entry_id)), "lost: {message}");
         }
     }
     Ok(())

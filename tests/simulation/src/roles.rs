@@ -16,7 +16,7 @@ use sortroom_core::mailbox::Settings;
 use sortroom_core::postoffice::Verb;
 use sortroom_core::postoffice::wire::{Message, Tier};
 
-use crate::world::Process;
+use crate::world::{Process, inbox_on};
 
 pub const LEAD: &str = "lead";
 pub const BUILDER: &str = "builder";
@@ -39,6 +39,7 @@ pub struct Facts {
     pub dealt_with: BTreeSet<String>,
     /// Those whose commit has returned.
     pub committed: BTreeSet<String>,
+    pub canceled: BTreeSet<String>,
     pub chat: Vec<ChatMessage>,
     pub tool_calls: BTreeMap<String, ToolCallUpdate>,
 }
@@ -83,6 +84,9 @@ pub async fn append(process: Process, facts: Shared) {
         }
         if process.below(5) == 0 {
             let _ = process.inbox.cancel_pending_human_messages();
+            // One that died before its sync may take effect, and a power cut may then erase the record of it.
+            let written = inbox_on(process.disk.spawn(), LEAD).canceled_ids().unwrap();
+            lock(&facts).canceled.extend(written);
         }
     }
 }

@@ -115,7 +115,7 @@ impl Environment for NoSettings {
     }
 }
 
-fn inbox_on(disk: Arc<MemoryDisk>, agent: &str) -> Inbox {
+pub(crate) fn inbox_on(disk: Arc<MemoryDisk>, agent: &str) -> Inbox {
     Home::new(disk, "/home").inbox(agent).unwrap()
 }
 

@@ -21,7 +21,7 @@ fn every_promise_holds_whatever_fails() {
 
 /// These seeds are far from the others: settles of one run take turns across a whole process.
 #[test]
-fn a_seed_repeats_itself_and_every_kind_of_fault_strikes() {
+fn a_seed_repeats_itself_and_all_kinds_of_fault_strike() {
     let trace = |seed| {
         let world = play(seed);
         (world.sent.iter().map(|sent| (sent.at_ms, sent.call.clone())).collect::<Vec<_>>(), world.struck)
