@@ -31,16 +31,11 @@ const readers = [
 ];
 
 for (const { name, node, child, ask } of readers) {
+  // A wake-up is timed from the start of the send that causes it.
   const { sends, wakes } = await ask('wake');
-  printRatio(
-    `${name}: from a send's start to a waiting read's return, beside one send`,
-    median(wakes),
-    median(sends),
-    'ms',
-    {
-      atMost: 3,
-    },
-  );
+  printRatio(`${name}: a send wakes a waiting read, beside one send`, median(wakes), median(sends), 'ms', {
+    atMost: 3,
+  });
 
   // From just before the append in this process until the other process has said that it has the batch.
   await ask(`critical ${CRITICALS}`);
