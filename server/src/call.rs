@@ -60,6 +60,15 @@ pub(crate) enum Calls {
     Batch(Vec<Result<Call, Refusal>>),
 }
 
+impl Calls {
+    pub fn all(&self) -> &[Result<Call, Refusal>] {
+        match self {
+            Self::One(call) => std::slice::from_ref(call),
+            Self::Batch(calls) => calls,
+        }
+    }
+}
+
 /// The calls of one HTTP request.
 pub struct Request(pub(crate) Calls);
 

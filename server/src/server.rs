@@ -17,7 +17,7 @@ use crate::store::{self, StoreError};
 const LISTEN_BACKLOG: u32 = 4096;
 
 pub struct Config {
-    /// The path of the SQLite file.
+    /// The path of the SQLite file, or a `postgres://` URL.
     pub db: String,
     /// Port 0 picks a free one.
     pub listen: SocketAddr,

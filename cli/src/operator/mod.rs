@@ -30,8 +30,8 @@ impl Command {
 
 #[derive(Args)]
 struct Database {
-    /// The SQLite file [default: postoffice.db in ~/.sortroom]
-    #[arg(long, env = "SORTROOM_DB", hide_env_values = true, global = true, value_name = "FILE")]
+    /// The SQLite file, or a postgres:// URL [default: postoffice.db in ~/.sortroom]
+    #[arg(long, env = "SORTROOM_DB", hide_env_values = true, global = true, value_name = "FILE_OR_URL")]
     db: Option<String>,
 }
 

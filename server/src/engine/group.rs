@@ -12,7 +12,7 @@ use crate::ledger::{Caller, Ledger, Topic};
 use crate::limits::MAX_ANSWER_BYTES;
 use crate::refusal::{Refusal, Reply, Stop};
 use crate::store::StoreResult;
-use crate::verbs::{Turn, apply_deadlines};
+use crate::verbs::{Turn, apply_deadlines, foresee};
 
 /// A job whose token has been accepted.
 pub struct Errand {
@@ -41,6 +41,9 @@ impl Group {
         let mut pending = VecDeque::from(self.errands);
         let mut done = Vec::with_capacity(pending.len());
         let committed = ledger.transaction(orgs, now, |ledger| {
+            for Errand { job, caller, .. } in &pending {
+                job.calls.all().iter().flatten().for_each(|call| foresee(ledger, *caller, call));
+            }
             self.overdue_orgs.iter().try_for_each(|org| apply_deadlines(ledger, *org))?;
             self.sightings.iter().try_for_each(|(agent, at)| ledger.record_seen(*agent, *at))?;
             loop {

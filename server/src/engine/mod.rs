@@ -79,6 +79,11 @@ impl Engine {
         self.waiting.next_expiry().map_or(self.next_tick, |expiry| expiry.min(self.next_tick))
     }
 
+    /// `wake` is called, from any thread, when another server's commit is a reason to call [`Engine::handle`] early.
+    pub fn on_news(&mut self, wake: impl Fn() + Send + 'static) -> StoreResult<()> {
+        self.ledger.store.on_news(Box::new(wake))
+    }
+
     /// From the next turn on, no read waits.
     pub fn drain(&mut self) {
         self.is_draining = true;
@@ -88,11 +93,15 @@ impl Engine {
     pub fn handle(&mut self, jobs: Vec<Job>, now: i64) {
         let mut group = Group::default();
         // The second test catches a clock that was set back.
-        if now >= self.next_tick || now < self.next_tick - TICK_MS {
+        let is_tick = now >= self.next_tick || now < self.next_tick - TICK_MS;
+        if is_tick {
             self.next_tick = now + TICK_MS;
             if let Err(error) = self.tick(&mut group, now) {
                 tracing::error!(%error, "cannot look for what is due");
             }
+        }
+        if is_tick || self.ledger.store.has_news() {
+            self.hear_news(&mut group);
         }
         let resumed = self.waiting.take_expired(if self.is_draining { i64::MAX } else { now });
         group.errands.extend(resumed);
@@ -127,6 +136,16 @@ impl Engine {
         }
     }
 
+    fn hear_news(&mut self, group: &mut Group) {
+        if let Ok(News::Topics(topics)) = self.ledger.store.news() {
+            return group.errands.extend(self.waiting.take_woken(&topics));
+        }
+        // After a failover, the database may lack even what this server saw committed.
+        self.ledger.forget();
+        self.callers.clear();
+        group.errands.extend(self.waiting.take_expired(i64::MAX));
+    }
+
     fn tick(&mut self, group: &mut Group, now: i64) -> StoreResult<()> {
         self.waiting.drop_abandoned();
         let revocations = self.ledger.revocations()?;
@@ -134,10 +153,6 @@ impl Engine {
         if has_revoked {
             self.callers.clear();
             group.errands.extend(self.waiting.take_expired(i64::MAX));
-        }
-        match self.ledger.store.news()? {
-            News::Topics(topics) => group.errands.extend(self.waiting.take_woken(&topics)),
-            News::Unknown => group.errands.extend(self.waiting.take_expired(i64::MAX)),
         }
         let due: Vec<Key> = [self.ledger.due_runs(now)?, self.ledger.due_handoffs(now)?].concat();
         group.overdue_orgs = due.into_iter().map(org_of).collect();

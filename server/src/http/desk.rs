@@ -18,9 +18,10 @@ const JOB_OVERHEAD_BYTES: usize = 1024;
 /// Keeps the first of a group from waiting long for the last.
 const MAX_GROUP_JOBS: usize = 256;
 
-#[allow(clippy::large_enum_variant, reason = "all but two of a server's signals are jobs")]
+#[allow(clippy::large_enum_variant, reason = "most of a server's signals are jobs")]
 enum Signal {
     Job(Job, usize),
+    News,
     Drain,
     Stop,
 }
@@ -33,8 +34,10 @@ pub struct Desk {
 }
 
 impl Desk {
-    pub(crate) fn open(engine: Engine) -> std::io::Result<(Self, JoinHandle<()>)> {
+    pub(crate) fn open(mut engine: Engine) -> std::io::Result<(Self, JoinHandle<()>)> {
         let (signals, inbound) = channel();
+        let news = signals.clone();
+        engine.on_news(move || drop(news.send(Signal::News))).map_err(std::io::Error::other)?;
         let desk = Self { signals, queued_bytes: Arc::default() };
         let queued_bytes = desk.queued_bytes.clone();
         let thread = std::thread::Builder::new()
@@ -80,6 +83,7 @@ fn run(mut engine: Engine, inbound: &Receiver<Signal>, queued_bytes: &AtomicUsiz
                     jobs.push(job);
                     bytes += cost;
                 }
+                Signal::News => {}
                 Signal::Drain => engine.drain(),
                 Signal::Stop => return,
             }

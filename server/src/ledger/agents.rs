@@ -88,6 +88,12 @@ impl Ledger {
         Ok(found.inspect(|agent| drop(self.known.addresses.insert(address, agent.clone()))))
     }
 
+    pub fn expect_mail_for(&mut self, org: Key, address: &str) {
+        if let Some(agent) = self.known.addresses.get(&(org, address.to_ascii_lowercase())) {
+            self.expect_counter(agent.id.key);
+        }
+    }
+
     /// The agents that can be addressed, by name, each with when it was last recorded as seen.
     pub fn directory(&mut self, org: Key) -> StoreResult<Vec<(Agent, Option<i64>)>> {
         self.store.rows(

@@ -62,7 +62,8 @@ impl Ledger {
 
     /// Only a thread's latest offer can be open.
     pub fn latest_handoff(&mut self, thread: Key) -> StoreResult<Option<HandoffRecord>> {
-        let sql = "SELECT max(key) FROM handoffs WHERE thread = ?1 AND status = ?2";
+        let sql =
+            "SELECT key FROM handoffs WHERE thread = ?1 AND status = ?2 ORDER BY key /*pg + 0 + 0 pg*/ DESC LIMIT 1";
         let mut latest = None;
         for status in HandoffStatus::ALL {
             latest = latest.max(self.store.int(sql, params![thread, *status as i64])?);

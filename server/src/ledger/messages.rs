@@ -11,6 +11,9 @@ use crate::id::{Id, Key, SYSTEM, org_of};
 use crate::store::{StoreResult, params};
 use crate::time::iso;
 
+const MESSAGE: &str =
+    "SELECT nonce, thread, sender, recipient, status, read_at, acked_at, body, doc FROM messages WHERE key = ?1";
+
 /// What a message says.
 #[derive(Clone, Default, Serialize)]
 pub struct Content<'a> {
@@ -140,9 +143,12 @@ impl Ledger {
         })
     }
 
+    pub fn expect_messages(&mut self, keys: &[Key]) {
+        keys.iter().for_each(|key| self.store.expect(MESSAGE, params![*key]));
+    }
+
     fn stored_message(&mut self, key: Key) -> StoreResult<Option<MessageRecord>> {
-        let sql = "SELECT nonce, thread, sender, recipient, status, read_at, acked_at, body, doc FROM messages WHERE key = ?1";
-        self.store.row(sql, params![key], |row| {
+        self.store.row(MESSAGE, params![key], |row| {
             Ok(MessageRecord {
                 id: Id { key, nonce: row.int(0)? },
                 thread: row.int(1)?,
@@ -187,7 +193,7 @@ impl Ledger {
     }
 
     pub fn oldest_unacked_at(&mut self, agent: Key) -> StoreResult<Option<i64>> {
-        let sql = "SELECT created_at FROM messages WHERE recipient = ?1 AND status = ?2 ORDER BY key LIMIT 1";
+        let sql = "SELECT created_at FROM messages WHERE recipient = ?1 AND status = ?2 ORDER BY key /*pg + 0 + 0 pg*/ LIMIT 1";
         let oldest = [self.store.int(sql, params![agent, 0])?, self.store.int(sql, params![agent, 1])?];
         Ok(oldest.into_iter().flatten().min())
     }

@@ -46,6 +46,7 @@ struct Known {
 }
 
 const MAX_KNOWN: usize = 100_000;
+const COUNTER: &str = "SELECT value FROM counters WHERE key = ?1";
 
 pub struct Ledger {
     pub store: Box<dyn Store>,
@@ -56,6 +57,7 @@ pub struct Ledger {
     known: Known,
     /// Each counter used in this transaction, and whether it has changed. They are written once, at the commit.
     counters: HashMap<Key, (i64, bool)>,
+    expected_counters: HashSet<Key>,
     changed: HashSet<Topic>,
     unannounced: Vec<Topic>,
     /// Organisations whose deadlines have been applied in this transaction.
@@ -72,6 +74,7 @@ impl Ledger {
             random: seed.map_or_else(rand::make_rng, StdRng::seed_from_u64),
             known: Known::default(),
             counters: HashMap::default(),
+            expected_counters: HashSet::default(),
             changed: HashSet::default(),
             unannounced: Vec::new(),
             swept: HashSet::default(),
@@ -100,6 +103,7 @@ impl Ledger {
             self.forget();
         }
         self.counters.clear();
+        self.expected_counters.clear();
         self.changed.clear();
         self.unannounced.clear();
         self.swept.clear();
@@ -118,6 +122,12 @@ impl Ledger {
         self.known = Known::default();
     }
 
+    pub fn expect_counter(&mut self, key: Key) {
+        if self.expected_counters.insert(key) {
+            self.store.expect(COUNTER, params![key]);
+        }
+    }
+
     pub fn counter(&mut self, key: Key) -> StoreResult<i64> {
         self.count(key, 0)
     }
@@ -126,7 +136,7 @@ impl Ledger {
         let counter = match self.counters.get_mut(&key) {
             Some(counter) => counter,
             None => {
-                let stored = self.store.int("SELECT value FROM counters WHERE key = ?1", params![key])?;
+                let stored = self.store.int(COUNTER, params![key])?;
                 self.counters.entry(key).or_insert((stored.ok_or_else(|| missing("counter", key))?, false))
             }
         };

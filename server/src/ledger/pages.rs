@@ -2,7 +2,8 @@
 //!
 //! A filter is turned into ranges, each a stretch of one index that is already in key order. The page is the first few
 //! keys of each range, merged. A column outside the chosen index is written `column + 0`, which keeps either database
-//! from choosing another.
+//! from choosing another. PostgreSQL could still walk the primary key, so its indexes end with `key + 0 + …`, which
+//! its schema explains.
 
 use std::fmt::Write;
 
@@ -56,15 +57,20 @@ impl Range {
         Self { table, key: "key", conditions }
     }
 
+    fn indexed(&self) -> impl Iterator<Item = (&'static str, i64)> {
+        self.conditions.iter().filter(|(column, _)| !column.contains(' ')).copied()
+    }
+
     fn select(&self, span: Span) -> (String, Vec<Param<'static>>) {
         let Self { table, key, conditions } = self;
-        let mut sql = format!("SELECT {key} FROM {table} WHERE {key} > ?1 AND {key} < ?2");
+        let order = format!("{key} /*pg{} pg*/", " + 0".repeat(self.indexed().count()));
+        let mut sql = format!("SELECT {key} FROM {table} WHERE {order} > ?1 AND {order} < ?2");
         let mut values = params![span.above, span.below, span.limit as i64].to_vec();
         for (column, value) in conditions {
             values.push((*value).into());
             let _ = write!(sql, " AND {column} = ?{}", values.len());
         }
-        let _ = write!(sql, " ORDER BY {key}{} LIMIT ?3", if span.newest_first { " DESC" } else { "" });
+        let _ = write!(sql, " ORDER BY {order}{} LIMIT ?3", if span.newest_first { " DESC" } else { "" });
         (sql, values)
     }
 }
@@ -139,7 +145,7 @@ impl Ledger {
 
     fn are_short(&mut self, ranges: &[Range], span: Span) -> StoreResult<bool> {
         for range in ranges {
-            let indexed = range.conditions.iter().filter(|(column, _)| !column.contains(' ')).copied().collect();
+            let indexed = range.indexed().collect();
             let (sql, values) =
                 Range { conditions: indexed, ..*range }.select(Span { limit: SHORT_RANGE as usize, ..span });
             if self.store.int(&format!("SELECT count(*) FROM ({sql}) AS found"), &values)? == Some(SHORT_RANGE) {

@@ -67,8 +67,8 @@ impl Ledger {
     pub fn thread(&mut self, key: Key) -> StoreResult<Thread> {
         // The last message is looked up here, and not noted on each send, since sends are far more common.
         let sql = "SELECT nonce, subject, project, intent, owner, created_at, last_pruned_at,
-                     (SELECT created_at FROM messages WHERE thread = ?1 AND acked = 0 ORDER BY key DESC LIMIT 1),
-                     (SELECT created_at FROM messages WHERE thread = ?1 AND acked = 1 ORDER BY key DESC LIMIT 1)
+                     (SELECT created_at FROM messages WHERE thread = ?1 AND acked = 0 ORDER BY key /*pg + 0 + 0 pg*/ DESC LIMIT 1),
+                     (SELECT created_at FROM messages WHERE thread = ?1 AND acked = 1 ORDER BY key /*pg + 0 + 0 pg*/ DESC LIMIT 1)
                    FROM threads WHERE key = ?1";
         let stored = self.store.row(sql, params![key], |row| {
             let thread = Thread {

@@ -1,7 +1,9 @@
 //! The little that the post office asks of a database: transactions, and statements in SQL that both stores speak.
 
+mod postgres;
 mod sqlite;
 
+pub use postgres::Postgres;
 pub use sqlite::Sqlite;
 
 use crate::id::Key;
@@ -71,13 +73,21 @@ pub enum News {
     Unknown,
 }
 
-/// One connection. Parameters are written `?1`, `?2` and so on, and every number is 64 bits wide.
+/// One connection. Parameters are written `?1`, `?2` and so on, and every number is 64 bits wide. SQL between
+/// `/*pg` and `pg*/` is for PostgreSQL alone.
 pub trait Store: Send {
     /// Starts a transaction in which nobody else changes these organisations. They are in ascending order, and 0
     /// stands for the list of organisations itself.
     fn begin(&mut self, orgs: &[Key]) -> StoreResult<()>;
     /// A store may put this off until the next query or the commit, and report its failure there.
     fn execute(&mut self, sql: &str, params: &[Param]) -> StoreResult<()>;
+    /// Whether a query costs a round trip, so that [`Store::expect`] is worth preparing for.
+    fn is_remote(&self) -> bool {
+        false
+    }
+    /// Says that this transaction will probably make this query, so that a store can fetch many in one trip. The first
+    /// answer may be as of now, so the rows must not be changed before they have been asked for.
+    fn expect(&mut self, _sql: &str, _params: &[Param]) {}
     /// Works inside a transaction or outside one.
     fn query(
         &mut self,
@@ -90,6 +100,14 @@ pub trait Store: Send {
     fn rollback(&mut self);
     /// The news since this was last asked.
     fn news(&mut self) -> StoreResult<News>;
+    /// Whether news has come unasked.
+    fn has_news(&self) -> bool {
+        false
+    }
+    /// A store that can hear other processes calls `wake`, from any thread, when [`Store::has_news`] becomes true.
+    fn on_news(&mut self, _wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
+        Ok(())
+    }
 }
 
 impl dyn Store + '_ {
@@ -128,5 +146,10 @@ impl dyn Store + '_ {
 
 /// Opens the database that `--db` names, creating or migrating it as needed.
 pub fn open(location: &str) -> StoreResult<Box<dyn Store>> {
-    Ok(Box::new(Sqlite::open(location.as_ref())?))
+    match location.split_once("://") {
+        Some(("postgres" | "postgresql", _)) => Ok(Box::new(Postgres::open(location)?)),
+        // Taken for a path, a mistyped URL would put its password in a folder's name.
+        Some(_) => Err(StoreError::Other("a database URL must start with postgres:// or postgresql://".into())),
+        None => Ok(Box::new(Sqlite::open(location.as_ref())?)),
+    }
 }

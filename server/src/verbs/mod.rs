@@ -8,7 +8,7 @@ mod runs;
 mod send;
 
 use sortroom_core::json::to_text;
-use sortroom_core::postoffice::wire::{MessagesAck, ThreadReply, ThreadsOpen};
+use sortroom_core::postoffice::wire::{MessagesAck, Recipients, ThreadReply, ThreadsOpen};
 
 use crate::Scope;
 use crate::call::{Call, Input};
@@ -123,6 +123,26 @@ impl Turn<'_> {
 
     fn thread(&mut self, text: &str) -> Ruling<Id> {
         Ok(self.ledger.find_thread(self.caller.org, text)?.ok_or_else(|| unknown_thread(text))?)
+    }
+}
+
+/// Names the lookups that a call will make, so that a whole group's can share one trip to the database.
+pub fn foresee(ledger: &mut Ledger, caller: Caller, call: &Call) {
+    if !ledger.store.is_remote() {
+        return;
+    }
+    if let Some(key) = call.input.idempotency_key() {
+        ledger.expect_receipt(caller.agent, call.verb, key);
+    }
+    match &call.input {
+        Input::MessagesSend(send) => {
+            ledger.expect_counter(caller.org);
+            if let Some(Recipients::One(address)) = &send.to {
+                ledger.expect_mail_for(caller.org, address);
+            }
+        }
+        Input::MessagesAck(_) => ledger.expect_counter(caller.agent),
+        _ => {}
     }
 }
 

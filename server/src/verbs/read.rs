@@ -72,7 +72,11 @@ impl Turn<'_> {
                 .filter(|_| listing == Listing::Runs)
                 .map(|id| self.visible_run(id, sees_all))
                 .transpose()?;
-            for key in self.ledger.page(listing, &visible, span)? {
+            let keys = self.ledger.page(listing, &visible, span)?;
+            if matches!(listing, Listing::Messages | Listing::Runs) {
+                self.ledger.expect_messages(&keys);
+            }
+            for key in keys {
                 let Some(id) = self.show(read, listing, key, &mut page)? else { break };
                 cursor.last = id;
             }
