@@ -1,0 +1,133 @@
+//! Text, idempotency, limits and transactions.
+
+use serde_json::{Value, json};
+use sortroom_server::store::{Param, StoreError};
+
+use crate::office::{Database, Office, delegation, send};
+
+const DAY_MS: i64 = 24 * 3_600_000;
+
+#[test]
+fn any_text_comes_back_unchanged() {
+    let mut office = Office::new();
+    let text = "nul \0 quote ' \" slash \\x00 ?1 $1 /*pg {a,b} 👩‍👩‍👧 שלום";
+    let open = json!({"verb": "threads.open", "subject": text, "idempotency_key": text});
+    let thread = office.ok("ann", open.clone())["thread"].take();
+    assert_eq!(thread["subject"], text);
+    assert_eq!(office.ok("ann", open)["thread"], thread);
+
+    // Several in a group take another way into the database than one alone.
+    let letter = |key: usize| {
+        let key = format!("{text}{key}");
+        (
+            "ann",
+            send(&thread["id"], json!({"summary": text, "body": text, "meta": {text: text}, "idempotency_key": key})),
+        )
+    };
+    assert_eq!(office.group(&[letter(1), letter(2)])[1].0, 200);
+    assert_eq!(office.group(&[letter(1), letter(2), letter(3)])[2].0, 200);
+    let mail = office.all_mail();
+    assert_eq!(mail.len(), 3);
+    for message in mail {
+        assert_eq!([&message["summary"], &message["body"], &message["meta"][text]], [text; 3]);
+    }
+    assert_eq!(office.refusal("ann", send(&thread["id"], json!({"to": "b\0b"}))), "404 unknown_recipient");
+}
+
+#[test]
+fn an_idempotency_key_lives_for_24_hours() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let open = |subject: &str| json!({"verb": "threads.open", "subject": subject, "idempotency_key": "k"});
+    let say = |summary: &str| send(&thread, json!({"summary": summary, "idempotency_key": "k"}));
+    for write in [&open as &dyn Fn(&str) -> Value, &say] {
+        let first = office.ok("ann", write("first"));
+        (office.now, office.server) = (office.now + DAY_MS - 1, 1);
+        assert_eq!(office.ok("ann", write("first")), first);
+        assert_eq!(office.refusal("ann", write("second")), "409 idempotency_conflict");
+        assert_ne!(office.ok("cy", write("first")), first, "each agent has keys of its own");
+
+        office.now += 1;
+        let second = office.ok("ann", write("second"));
+        assert_ne!(second, first);
+        (office.now, office.server) = (office.now + DAY_MS - 1, 0);
+        assert_eq!(office.ok("ann", write("second")), second, "the key's new life is a whole day too");
+    }
+}
+
+#[test]
+fn a_repeat_within_one_group_is_stored_once() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let say = |key: &str, summary: &str| ("ann", send(&thread, json!({"summary": summary, "idempotency_key": key})));
+    let replies =
+        office.group(&[say("a", "one"), say("b", "two"), say("a", "one"), say("b", "other"), say("a", "one")]);
+    assert_eq!([&replies[2], &replies[4]], [&replies[0]; 2]);
+    assert_eq!(replies[3].0, 409);
+    assert_eq!(office.all_mail().len(), 2);
+}
+
+#[test]
+fn a_call_sees_what_those_before_it_in_its_group_did() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let first = office.ok("ann", send(&thread, json!({})))["message"]["id"].take();
+    let read = ("bob", json!({"verb": "messages.read"}));
+    let ack = ("bob", json!({"verb": "messages.ack", "message": first}));
+    let replies = office.group(&[read.clone(), ("ann", send(&thread, json!({}))), read.clone(), ack, read]);
+    let statuses = |index: usize| -> Vec<_> {
+        replies[index].1["messages"].as_array().unwrap().iter().map(|message| &message["status"]).collect()
+    };
+    assert_eq!(statuses(0), ["sent"]);
+    assert_eq!(statuses(2), ["read", "sent"]);
+    assert_eq!(statuses(4), ["read"]);
+}
+
+#[test]
+fn a_mailbox_holds_a_million_unacked_messages() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let run = office.ok("bob", send(&thread, json!({"to": "ann", "intent": "request", "deadline_ms": 1000})));
+    let sql = "UPDATE counters SET value = ?1 WHERE key = (SELECT key FROM agents WHERE name = ?2)";
+    office.database.open().execute(sql, &[Param::Int(999_999), Param::Text("bob")]).unwrap();
+
+    let replies = office.group(&[("ann", send(&thread, json!({}))), ("cy", send(&thread, json!({})))]);
+    assert_eq!([replies[0].0, replies[1].0], [200, 429]);
+    office.server = 1;
+    let offer = json!({"verb": "handoff.request", "thread": thread, "to": "bob"});
+    for call in [send(&thread, json!({"to": ["cy", "bob"]})), delegation(&thread, 1000), offer] {
+        assert_eq!(office.refusal("ann", call), "429 mailbox_full");
+    }
+    assert_eq!(office.all_mail().len(), 2, "a refusal stores nothing, not even the copies that had room");
+
+    office.ok("bob", json!({"verb": "messages.ack", "message": replies[0].1["message"]["id"]}));
+    office.ok("cy", send(&thread, json!({})));
+    assert_eq!(office.refusal("cy", send(&thread, json!({}))), "429 mailbox_full");
+    // An outcome is never turned away.
+    office.ok("ann", json!({"verb": "messages.send", "reply_to": run["message"]["id"], "outcome": "delivered"}));
+    let agents = office.ok("ann", json!({"verb": "agents.list", "stats": true}));
+    assert_eq!(agents["agents"][1]["unacked"], 1_000_001);
+}
+
+#[test]
+fn a_failed_statement_undoes_its_whole_transaction() {
+    let database = Database::new();
+    let mut store = database.open();
+    let insert = "INSERT INTO bodies (key, json) VALUES (?1, ?2)";
+    let mut write = |keys: &[i64]| -> Result<(), StoreError> {
+        let outcome = store.begin(&[0]).and_then(|()| {
+            keys.iter().try_for_each(|key| store.execute(insert, &[Param::Int(*key), Param::Text("secret")]))?;
+            store.commit(&[])
+        });
+        outcome.inspect_err(|_| store.rollback())
+    };
+    write(&[1]).unwrap();
+    assert!(!write(&[2, 1, 3]).unwrap_err().to_string().contains("secret"));
+    write(&[4]).unwrap();
+
+    store.begin(&[0]).unwrap();
+    store.execute(insert, &[Param::Int(5), Param::Text("")]).unwrap();
+    assert_eq!(store.ints("SELECT key FROM bodies ORDER BY key", &[]).unwrap(), [1, 4, 5]);
+    store.rollback();
+    assert_eq!(store.ints("SELECT key FROM bodies ORDER BY key", &[]).unwrap(), [1, 4]);
+}

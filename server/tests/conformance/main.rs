@@ -1,0 +1,6 @@
+//! What every store must do. It runs on SQLite, or on the PostgreSQL at `SORTROOM_TEST_POSTGRES` if that is set.
+
+mod mail;
+mod model;
+mod office;
+mod servers;

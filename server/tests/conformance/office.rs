@@ -1,0 +1,126 @@
+//! Two engines on one new database, and a clock that only the test moves.
+
+use std::collections::HashMap;
+
+use futures_channel::oneshot::Receiver;
+use serde_json::{Value, json};
+use sortroom_server::Reply;
+use sortroom_server::admin::NewToken;
+use sortroom_server::call::Request;
+use sortroom_server::engine::{Engine, Job};
+use sortroom_server::store::{self, Store};
+use tempfile::TempDir;
+
+pub const AGENTS: [&str; 3] = ["ann", "bob", "cy"];
+
+pub struct Database {
+    pub location: String,
+    _folder: TempDir,
+}
+
+impl Database {
+    pub fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let location = match std::env::var("SORTROOM_TEST_POSTGRES") {
+            Ok(url) => {
+                let name = format!("test_{:x}", getrandom::u64().unwrap());
+                store::open(&url).unwrap().execute(&format!("CREATE DATABASE {name}"), &[]).unwrap();
+                format!("{}/{name}", url.rsplit_once('/').unwrap().0)
+            }
+            Err(_) => folder.path().join("office.db").to_str().unwrap().to_owned(),
+        };
+        Self { location, _folder: folder }
+    }
+
+    pub fn open(&self) -> Box<dyn Store> {
+        store::open(&self.location).unwrap()
+    }
+}
+
+pub struct Office {
+    pub engines: [Engine; 2],
+    /// The engine that takes the calls.
+    pub server: usize,
+    pub now: i64,
+    pub database: Database,
+    tokens: HashMap<&'static str, String>,
+    orgs: usize,
+}
+
+impl Office {
+    pub fn new() -> Self {
+        let database = Database::new();
+        let engines = [1, 2].map(|seed| Engine::new(database.open(), Some(seed)));
+        let mut office = Self { engines, server: 0, now: 1_800_000_000_000, database, tokens: HashMap::new(), orgs: 0 };
+        office.enter_new_org();
+        office
+    }
+
+    /// From now on [`AGENTS`] and "observer" are those of a new organisation.
+    pub fn enter_new_org(&mut self) {
+        self.orgs += 1;
+        for name in AGENTS.into_iter().chain(["observer"]) {
+            let org = Some(format!("org{}", self.orgs));
+            let new = NewToken { org, observer: name == "observer", ..NewToken::for_agent(name) };
+            self.tokens.insert(name, self.engines[0].admin().issue_token(&new).unwrap().token);
+        }
+    }
+
+    pub fn job(&self, agent: &str, call: &Value) -> (Job, Receiver<Reply>) {
+        Job::new(&self.tokens[agent], Request::parse(call.to_string().as_bytes()))
+    }
+
+    /// Hands the calls over as one group.
+    pub fn submit(&mut self, calls: &[(&str, Value)]) -> Vec<Receiver<Reply>> {
+        let (jobs, replies) = calls.iter().map(|(agent, call)| self.job(agent, call)).unzip();
+        self.engines[self.server].handle(jobs, self.now);
+        replies
+    }
+
+    pub fn group(&mut self, calls: &[(&str, Value)]) -> Vec<(u16, Value)> {
+        self.submit(calls).iter_mut().map(|reply| answer(reply).expect("the call is answered at once")).collect()
+    }
+
+    pub fn call(&mut self, agent: &str, call: Value) -> (u16, Value) {
+        self.group(&[(agent, call)]).remove(0)
+    }
+
+    #[track_caller]
+    pub fn ok(&mut self, agent: &str, call: Value) -> Value {
+        let (status, body) = self.call(agent, call.clone());
+        assert_eq!(status, 200, "{call} got {body}");
+        body
+    }
+
+    /// The status and the error of a call that must be refused.
+    pub fn refusal(&mut self, agent: &str, call: Value) -> String {
+        let (status, body) = self.call(agent, call);
+        format!("{status} {}", body["error"].as_str().unwrap_or("succeeded"))
+    }
+
+    pub fn open_thread(&mut self, agent: &str) -> Value {
+        self.ok(agent, json!({"verb": "threads.open", "subject": "A thread"}))["thread"]["id"].take()
+    }
+
+    /// The organisation's first hundred messages.
+    pub fn all_mail(&mut self) -> Vec<Value> {
+        let page = self.ok("observer", json!({"verb": "messages.read", "box": "all", "limit": 100}));
+        page["messages"].as_array().unwrap().clone()
+    }
+}
+
+pub fn answer(reply: &mut Receiver<Reply>) -> Option<(u16, Value)> {
+    reply.try_recv().unwrap().map(|reply| (reply.status, serde_json::from_str(&reply.body).unwrap()))
+}
+
+/// A send to bob, with `more` fields or other values.
+pub fn send(thread: &Value, more: Value) -> Value {
+    let mut call = json!({"verb": "messages.send", "thread": thread, "to": "bob", "summary": "Hello"});
+    call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    call
+}
+
+/// A request that starts a run.
+pub fn delegation(thread: &Value, deadline_ms: i64) -> Value {
+    send(thread, json!({"intent": "request", "deadline_ms": deadline_ms}))
+}
