@@ -1,7 +1,7 @@
 # The test suites and the benchmarks. A suite run by name uses whatever was last built.
 
 quick_suites=(lint rust node python)
-system_suites=(crash browser packaging)
+system_suites=(postgres crash browser packaging)
 
 run_tests() {
   local suites=("${quick_suites[@]}") suite
@@ -58,7 +58,19 @@ suite_node() { node_tests tests/node "$@"; }
 
 suite_python() { pytest --quiet "${@:-tests/python}"; }
 
+# The conformance and end-to-end suites again on PostgreSQL, and what only it can show.
+suite_postgres() {
+  need_postgres
+  if [[ $# == 0 ]]; then
+    node tests/postgres/run.mjs ./dev test rust --test conformance
+    node tests/postgres/run.mjs ./dev test node
+  fi
+  need_program openssl openssl
+  node_tests tests/postgres "$@"
+}
+
 suite_crash() {
+  need_postgres
   need_program strace strace
   node_tests tests/crash "$@"
 }
@@ -88,5 +100,6 @@ run_benchmarks() {
   build
   has redis-server || conda_install redis redis-server=8.8.0 || need_program redis-server redis-server
   need_program nats-server nats-server
+  need_postgres
   PATH=$PATH:$cache/redis/bin node tests/bench/run.mjs "$@"
 }

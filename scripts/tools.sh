@@ -47,6 +47,15 @@ need_program() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$2" >&2
 }
 
+# Debian keeps the server's programs off the PATH. As root it must be Debian's: tests run it as nobody, who cannot
+# read root's cache.
+need_postgres() {
+  PATH=$(printf '%s:' /usr/lib/postgresql/*/bin)$PATH:$cache/postgres/bin
+  if ! has initdb && [[ $EUID != 0 ]]; then conda_install postgres postgresql=15 || true; fi
+  has initdb || need_program initdb postgresql
+  PATH=$(printf '%s:' /usr/lib/postgresql/*/bin)$PATH
+}
+
 # Runs cargo from a toolchain that has the WebAssembly target.
 wasm_cargo() {
   local target=wasm32-unknown-unknown version=1.96.0 prefix=$cache/rust-wasm

@@ -7,7 +7,17 @@ import { after, beforeEach, test } from 'node:test';
 import * as mail from 'sortroom';
 import { Mailbox, PostOffice } from 'sortroom';
 import { drain, labels, note } from '../support/mailbox.mjs';
-import { eventually, launch, ok, openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
+import {
+  eventually,
+  launch,
+  ok,
+  openThread,
+  readAll,
+  Server,
+  sqliteFile,
+  temporaryFolder,
+  times,
+} from '../support/office.mjs';
 import { startPeer } from '../support/peers.mjs';
 
 const shared = await Server.start();
@@ -132,7 +142,7 @@ test('a server that is down stops neither local mail nor a commit, and is caught
 });
 
 test('mail goes on after the server is restored from a copy', async () => {
-  const server = await Server.start();
+  const server = await Server.start({ db: sqliteFile() });
   const { send, open } = await pair(server);
   const [mailbox, copy] = [open(), temporaryFolder()];
   await server.stop();

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, statSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { PostOffice } from 'sortroom';
-import { eventually, ok, openThread, readAll, refused, Server, times } from '../support/office.mjs';
+import { eventually, ok, openThread, readAll, refused, Server, sqliteFile, times } from '../support/office.mjs';
 
 const server = await Server.start({ args: ['--allow-origin', 'https://dash.example/'] });
 after(() => server.stop());
@@ -132,12 +132,14 @@ test('each verb needs its scope', async () => {
 });
 
 test('a token is stored only as a hash, in files that are private', async () => {
-  const { token } = await scene();
-  for (const file of [server.db, `${server.db}-wal`]) {
+  const own = await Server.start({ db: sqliteFile() });
+  const token = own.token('alice');
+  for (const file of [own.db, `${own.db}-wal`]) {
     assert.equal(readFileSync(file).includes(token.slice(4)), false);
     assert.equal(statSync(file).mode & 0o077, 0);
   }
-  assert.equal(server.operate('token', 'list').includes(token), false);
+  assert.equal(own.operate('token', 'list').includes(token), false);
+  await own.stop();
 });
 
 test('revoking a token ends its waiting read, and leaves the agent its other tokens', async () => {

@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isPostOfficeError, PostOffice } from 'sortroom';
+import { freshDatabase, sharedPostgres } from './databases.mjs';
 
 /** A folder that is deleted when this process exits. */
 export function temporaryFolder() {
@@ -39,11 +40,13 @@ export function launch(command, args, options = {}) {
   });
 }
 
+export const sqliteFile = () => join(temporaryFolder(), 'office.db');
+
 export class Server {
   /** `wrapper` is a command that runs the server, such as `['strace', …]`. */
   static async start({
     args = [],
-    db = join(temporaryFolder(), 'office.db'),
+    db = sharedPostgres ? freshDatabase(sharedPostgres) : sqliteFile(),
     wrapper = [],
     command = 'sortroom',
   } = {}) {
