@@ -4,6 +4,10 @@ import { times } from '../support/office.mjs';
 
 const ROUNDS = 5;
 export const ROUND_MS = 500;
+export const LOADS = [
+  [1, 'one at a time'],
+  [64, '64 in flight'],
+];
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
