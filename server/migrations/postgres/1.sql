@@ -73,6 +73,9 @@ CREATE INDEX messages_by_recipient ON messages (recipient, status, (key + 0 + 0)
 CREATE INDEX messages_by_sender ON messages (sender, acked, (key + 0 + 0));
 CREATE INDEX messages_by_pair ON messages (sender, recipient, acked, (key + 0 + 0 + 0));
 CREATE INDEX messages_by_thread ON messages (thread, acked, (key + 0 + 0));
+-- One agent's part of a long thread. A message enters these when it is acked, so they cost a send nothing.
+CREATE INDEX acked_by_thread_sender ON messages (thread, sender, acked, (key + 0 + 0 + 0)) WHERE acked = 1;
+CREATE INDEX acked_by_thread_recipient ON messages (thread, recipient, acked, (key + 0 + 0 + 0)) WHERE acked = 1;
 
 CREATE TABLE bodies (key bigint PRIMARY KEY, json bytea NOT NULL);
 

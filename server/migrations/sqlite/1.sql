@@ -79,6 +79,9 @@ CREATE INDEX messages_by_recipient ON messages (recipient, status);
 CREATE INDEX messages_by_sender ON messages (sender, acked);
 CREATE INDEX messages_by_pair ON messages (sender, recipient, acked);
 CREATE INDEX messages_by_thread ON messages (thread, acked);
+-- One agent's part of a long thread. A message enters these when it is acked, so they cost a send nothing.
+CREATE INDEX acked_by_thread_sender ON messages (thread, sender, acked) WHERE acked = 1;
+CREATE INDEX acked_by_thread_recipient ON messages (thread, recipient, acked) WHERE acked = 1;
 
 -- Long text as a JSON string, apart from its message so that copies share it and an ack does not rewrite it.
 CREATE TABLE bodies (key INTEGER PRIMARY KEY, json TEXT NOT NULL) STRICT;

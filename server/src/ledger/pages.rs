@@ -13,7 +13,7 @@ use super::Ledger;
 use crate::id::{Key, org_of};
 use crate::store::{Param, StoreResult, params};
 
-/// An agent's range of at most this many rows is walked in preference to a thread's.
+/// Where no index has all of a filter's columns, ranges of fewer rows than this are walked in preference to others.
 const SHORT_RANGE: i64 = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +34,12 @@ pub struct Filter {
     pub recipient: Option<Key>,
     /// Places in the listing's own statuses. Empty means any.
     pub statuses: Vec<i64>,
+}
+
+impl Filter {
+    fn statuses_of(&self, count: usize) -> Vec<i64> {
+        if self.statuses.is_empty() { (0..count as i64).collect() } else { self.statuses.clone() }
+    }
 }
 
 /// Up to `limit` keys strictly between `above` and `below`.
@@ -61,12 +67,21 @@ impl Range {
         self.conditions.iter().filter(|(column, _)| !column.contains(' ')).copied()
     }
 
+    fn by_status(table: &'static str, columns: &[(&'static str, Option<i64>)], statuses: &[i64]) -> Vec<Self> {
+        statuses.iter().map(|status| Self::new(table, &[columns, &[("status", Some(*status))]].concat())).collect()
+    }
+
     fn select(&self, span: Span) -> (String, Vec<Param<'static>>) {
         let Self { table, key, conditions } = self;
         let order = format!("{key} /*pg{} pg*/", " + 0".repeat(self.indexed().count()));
         let mut sql = format!("SELECT {key} FROM {table} WHERE {order} > ?1 AND {order} < ?2");
         let mut values = params![span.above, span.below, span.limit as i64].to_vec();
         for (column, value) in conditions {
+            // A partial index is used only if its condition is spelt out.
+            if *column == "acked" {
+                let _ = write!(sql, " AND acked = {value}");
+                continue;
+            }
             values.push((*value).into());
             let _ = write!(sql, " AND {column} = ?{}", values.len());
         }
@@ -104,43 +119,78 @@ impl Ledger {
             Listing::Threads => {
                 return Ok(vec![Range { key: "thread", ..Range::new("participants", &[("agent", recipient)]) }]);
             }
-            Listing::Messages => ("messages", MessageStatus::ALL.len()),
+            Listing::Messages => return self.message_ranges(filter, span),
             Listing::Handoffs => (if recipient.is_some() { "offers" } else { "handoffs" }, HandoffStatus::ALL.len()),
             Listing::Runs | Listing::FreeRuns => ("runs", RunStatus::ALL.len()),
         };
-        let statuses =
-            if filter.statuses.is_empty() { (0..status_count as i64).collect() } else { filter.statuses.clone() };
+        let statuses = filter.statuses_of(status_count);
         let unheld = ("coalesce(lease_ms, 0)", (listing == Listing::FreeRuns).then_some(0));
-        let by = |columns: &[(&'static str, Option<i64>)], indexed_by_status: bool| -> Vec<Range> {
-            let with =
-                |status: &[(&'static str, Option<i64>)]| Range::new(table, &[columns, status, &[unheld]].concat());
-            match statuses.as_slice() {
-                _ if indexed_by_status => statuses.iter().map(|status| with(&[("status", Some(*status))])).collect(),
-                [status] => vec![with(&[("acked", Some(status / 2)), ("status + 0", Some(*status))])],
-                [0, 1] => vec![with(&[("acked", Some(0))])],
-                _ => vec![with(&[("acked", Some(0))]), with(&[("acked", Some(1))])],
-            }
-        };
-        let is_messages = listing == Listing::Messages;
-        let by_agents = |thread| {
-            by(
-                &[("sender", sender), ("recipient", recipient), ("thread + 0", thread)],
-                !is_messages || sender.is_none(),
-            )
-        };
-
+        let by = |columns: &[_]| Range::by_status(table, &[columns, &[unheld]].concat(), &statuses);
+        let by_agents = by(&[("sender", sender), ("recipient", recipient), ("thread + 0", thread)]);
+        let by_thread = by(&[("thread", thread), ("sender + 0", sender), ("recipient + 0", recipient)]);
         let names_an_agent = sender.is_some() || recipient.is_some();
-        if thread.is_some() && !(names_an_agent && self.are_short(&by_agents(None), span)?) {
-            Ok(by(&[("thread", thread), ("sender + 0", sender), ("recipient + 0", recipient)], !is_messages))
-        } else if names_an_agent || !is_messages {
-            Ok(by_agents(thread))
-        } else if filter.statuses.is_empty() {
-            Ok(vec![Range::new(table, &[])])
-        } else {
-            // No index has all of an organisation's messages by status, but each agent's does.
-            let agents = self.store.ints("SELECT key FROM agents WHERE org = ?1", params![org_of(span.above)])?;
-            Ok(agents.into_iter().flat_map(|agent| by(&[("recipient", Some(agent))], true)).collect())
+        let walks_agents = thread.is_none() || (names_an_agent && self.are_short(&by_agents, span)?);
+        Ok(if walks_agents { by_agents } else { by_thread })
+    }
+
+    fn message_ranges(&mut self, filter: &Filter, span: Span) -> StoreResult<Vec<Range>> {
+        let Filter { thread, sender, recipient, .. } = *filter;
+        let mut statuses = filter.statuses_of(MessageStatus::ALL.len());
+        match (thread, sender, recipient) {
+            (None, None, None) if filter.statuses.is_empty() => return Ok(vec![Range::new("messages", &[])]),
+            (None, None, _) => return self.by_recipients(filter, &statuses, span),
+            _ => {}
         }
+        let wants_acked = statuses.contains(&(MessageStatus::Acked as i64));
+        statuses.retain(|status| *status != MessageStatus::Acked as i64);
+        let mut ranges = if statuses.is_empty() { Vec::new() } else { self.unacked_ranges(filter, &statuses, span)? };
+        if wants_acked {
+            let by = |columns: &[_]| Range::new("messages", &[columns, &[("acked", Some(1))]].concat());
+            let by_pair = by(&[("sender", sender), ("recipient", recipient), ("thread + 0", thread)]);
+            ranges.push(match (thread, sender, recipient) {
+                (Some(_), Some(_), Some(_)) if self.are_short(std::slice::from_ref(&by_pair), span)? => by_pair,
+                (Some(_), Some(_), Some(_)) => {
+                    by(&[("thread", thread), ("sender", sender), ("recipient + 0", recipient)])
+                }
+                _ => by(&[("thread", thread), ("sender", sender), ("recipient", recipient)]),
+            });
+        }
+        Ok(ranges)
+    }
+
+    /// Unacked mail is in fewer indexes than acked mail, so that sends stay cheap. This takes the first way that is
+    /// short, and at worst walks a backlog.
+    fn unacked_ranges(&mut self, filter: &Filter, statuses: &[i64], span: Span) -> StoreResult<Vec<Range>> {
+        let Filter { thread, sender, recipient, .. } = *filter;
+        let only = statuses.first().copied().filter(|_| statuses.len() == 1);
+        let by = |columns: &[_]| {
+            vec![Range::new("messages", &[columns, &[("acked", Some(0)), ("status + 0", only)]].concat())]
+        };
+        let mut ways = Vec::new();
+        if recipient.is_some() && (sender.is_none() || only.is_some()) {
+            ways.push(self.by_recipients(filter, statuses, span)?);
+        }
+        ways.extend(sender.map(|_| by(&[("sender", sender), ("recipient", recipient), ("thread + 0", thread)])));
+        ways.extend(thread.map(|_| by(&[("thread", thread), ("sender + 0", sender), ("recipient + 0", recipient)])));
+        // A backlog is mostly unread, so what has been read is found sooner among each agent's own.
+        let last_way = if only == Some(MessageStatus::Read as i64) { None } else { ways.pop() };
+        for way in ways {
+            if self.are_short(&way, span)? {
+                return Ok(way);
+            }
+        }
+        last_way.map_or_else(|| self.by_recipients(filter, statuses, span), Ok)
+    }
+
+    /// No index has all of an organisation's messages by status, but each agent's does.
+    fn by_recipients(&mut self, filter: &Filter, statuses: &[i64], span: Span) -> StoreResult<Vec<Range>> {
+        let agents = match filter.recipient {
+            Some(agent) => vec![agent],
+            None => self.store.ints("SELECT key FROM agents WHERE org = ?1", params![org_of(span.above)])?,
+        };
+        let columns =
+            |agent| [("recipient", Some(agent)), ("sender + 0", filter.sender), ("thread + 0", filter.thread)];
+        Ok(agents.into_iter().flat_map(|agent| Range::by_status("messages", &columns(agent), statuses)).collect())
     }
 
     fn are_short(&mut self, ranges: &[Range], span: Span) -> StoreResult<bool> {
