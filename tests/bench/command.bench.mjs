@@ -7,6 +7,9 @@ import { Laptop } from '../support/command.mjs';
 import { ok, openThread, Server, times } from '../support/office.mjs';
 import { alternate, median, printFigure, printRatio, rate } from './measure.mjs';
 
+// The MCP client gives every fetch one abort signal, and Node warns at each listener that it has not yet collected.
+process.removeAllListeners('warning');
+
 const server = await Server.start();
 const laptop = new Laptop(server, 'sender', 'reader', 'hooked');
 const office = laptop.office('sender');

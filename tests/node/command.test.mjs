@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { after, test } from 'node:test';
 import { field, Laptop } from '../support/command.mjs';
+import { examples } from '../support/docs.mjs';
 import { eventually, ok, readAll, Server, times } from '../support/office.mjs';
 
 const server = await Server.start();
@@ -14,8 +15,7 @@ const statuses = async (laptop, name) => (await readAll(laptop.office(name), { p
 
 test('the examples in the docs run', async () => {
   const laptop = new Laptop(server, 'builder', 'reviewer', 'counter');
-  const page = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
-  const script = [...page.matchAll(/```sh\n(.*?)```/gs)].map((match) => match[1]).join('');
+  const script = examples('docs/cli.md', 'sh').join('');
   const output = execFileSync('bash', ['--norc', '-euc', script], { env: laptop.env, encoding: 'utf8' });
   assert.match(output, /From builder.*Acked 1 message.*You own thread.*\n *4\n.*Ship it/s);
 });

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { connectStdio, field, Laptop } from '../support/command.mjs';
+import { examples } from '../support/docs.mjs';
 import { eventually, launch, ok, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
 
-const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
-const scene = JSON.parse(read('../vectors/mcp-scene.json'));
+const scene = JSON.parse(readFileSync(new URL('../vectors/mcp-scene.json', import.meta.url), 'utf8'));
 const PAGE = 'http://localhost:5173';
 const server = await Server.start({ args: ['--allow-origin', PAGE] });
 after(() => server.stop());
@@ -155,9 +155,7 @@ test('/mcp wants a live token and an allowed origin', async () => {
 });
 
 test('the four commands of the docs let two agents exchange mail', async (t) => {
-  const lines = read('../../docs/mcp.md')
-    .match(/```sh\n(.*?)\n```/s)[1]
-    .split('\n');
+  const lines = examples('docs/mcp.md', 'sh')[0].trim().split('\n');
   assert.ok(lines.length <= 4);
   const env = { PATH: process.env.PATH, HOME: temporaryFolder() };
   const clients = [];
