@@ -2,6 +2,9 @@
 
 /// The process's surroundings. A browser has none, and answers `None` throughout.
 pub trait Environment: Send + Sync + 'static {
+    /// Where this is false, the YAML parser and the text decoders are left out of the build.
+    const HAS_FILES: bool = true;
+
     fn var(&self, name: &str) -> Option<String>;
     /// The user's own folder, `~`.
     fn user_folder(&self) -> Option<String>;

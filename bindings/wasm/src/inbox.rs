@@ -1,4 +1,4 @@
-//! The inbox. Without the `node` feature `home` always fails, and the compiler drops all the code behind it.
+//! The inbox. Without the `node` feature `home` always fails, and no code that needs files is linked.
 
 use sortroom_core::inbox::{self, Error, Home, Inbox, Mint, surface};
 use sortroom_core::json::to_text;
@@ -59,8 +59,14 @@ pub fn thrown(error: Error) -> JsValue {
     inbox_error(error.code.word(), &error.message)
 }
 
+fn with_home<T>(work: impl FnOnce(Home) -> inbox::Result<T>) -> Result<T, JsValue> {
+    let home = home().map_err(thrown)?;
+    // A constant condition drops `work` whether or not the optimiser looks inside `home`.
+    if cfg!(feature = "node") { work(home).map_err(thrown) } else { unreachable!("only Node has a home folder") }
+}
+
 fn with_inbox<T>(node: &str, work: impl FnOnce(&Inbox) -> inbox::Result<T>) -> Result<T, JsValue> {
-    home().and_then(|home| work(&home.inbox(node)?)).map_err(thrown)
+    with_home(|home| work(&home.inbox(node)?))
 }
 
 #[wasm_bindgen(js_name = inboxCall)]
@@ -99,7 +105,7 @@ pub fn digest(node: &str, cursor: Option<String>) -> Result<JsValue, JsValue> {
 
 #[wasm_bindgen(js_name = readRef)]
 pub fn read_ref(reference: &str) -> Result<String, JsValue> {
-    home().and_then(|home| home.read_ref(reference)).map_err(thrown)
+    with_home(|home| home.read_ref(reference))
 }
 
 #[wasm_bindgen(js_name = finalizeEntry)]

@@ -27,6 +27,8 @@ pub fn random() -> u64 {
 pub struct JsEnvironment;
 
 impl Environment for JsEnvironment {
+    const HAS_FILES: bool = cfg!(feature = "node");
+
     fn var(&self, name: &str) -> Option<String> {
         environment_variable(name)
     }
@@ -41,7 +43,6 @@ impl Environment for JsEnvironment {
         read_settings_file(path).map_err(|thrown| thrown.as_string().unwrap_or_default())
     }
 
-    // With these two constant, the compiler drops the YAML parser and the text decoders from the browser's module.
     #[cfg(not(feature = "node"))]
     fn user_folder(&self) -> Option<String> {
         None

@@ -129,10 +129,11 @@ fn saved_token(environment: &impl Environment, agent: &str) -> Result<String, St
         .ok_or_else(|| format!("no token is saved for {agent}; run `sortroom token issue {agent} --save`"))
 }
 
-fn hosted_settings(environment: &impl Environment) -> Result<Endpoint, String> {
+fn hosted_settings<E: Environment>(environment: &E) -> Result<Endpoint, String> {
     let mut token = setting(environment, "DECIBEL_HQ_TOKEN");
     let mut url = setting(environment, "DECIBEL_HQ_URL");
-    if (token.is_none() || url.is_none())
+    if E::HAS_FILES
+        && (token.is_none() || url.is_none())
         && let Some(path) = environment.user_folder().map(|user| format!("{user}/.decibel/config.yaml"))
         && let Some(text) = read_text(environment, &path)?
     {
@@ -166,7 +167,10 @@ fn yaml_hint(text: &str) -> &'static str {
     }
 }
 
-fn read_text(environment: &impl Environment, path: &str) -> Result<Option<String>, String> {
+fn read_text<E: Environment>(environment: &E, path: &str) -> Result<Option<String>, String> {
+    if !E::HAS_FILES {
+        return Ok(None);
+    }
     let bytes = environment.read_file(path).map_err(|cause| format!("{path} cannot be read: {cause}"))?;
     Ok(bytes.map(|bytes| decode_text(&bytes).into_owned()))
 }

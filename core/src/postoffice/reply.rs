@@ -12,6 +12,7 @@ use crate::json::{Members, mend_surrogates};
 
 /// A server can say anything at any length, and an error's text often ends up in a model's context.
 const MAX_QUOTED_CHARS: usize = 2000;
+const MAX_QUOTED_DEPTH: usize = 8;
 
 /// The text of the reply's JSON object. An error's `maybe_applied` says whether the call may have been carried out.
 pub(super) type Attempt = Result<String, Error>;
@@ -156,18 +157,22 @@ fn without_bom(body: &[u8]) -> &[u8] {
 }
 
 /// Any JSON value as plain words. Strings are unescaped at every depth, since an escaped token would escape redaction.
+///
+/// `serde_json::Value` would do this in fewer lines, but nothing else needs it in the browser's module.
 fn in_words(value: &RawValue) -> Option<String> {
-    fn words(value: serde_json::Value) -> String {
-        match value {
-            serde_json::Value::String(text) => text,
-            serde_json::Value::Array(items) => items.into_iter().map(words).collect::<Vec<_>>().join(", "),
-            serde_json::Value::Object(members) => members
-                .into_iter()
-                .map(|(key, value)| format!("{key}: {}", words(value)))
-                .collect::<Vec<_>>()
-                .join(", "),
-            other => other.to_string(),
-        }
+    fn words(value: &RawValue, depth: usize) -> String {
+        let json = value.get();
+        let inner = |value| words(value, depth + 1);
+        let parts: serde_json::Result<Vec<String>> = match json.as_bytes().first() {
+            Some(b'"') => serde_json::from_str(json).map(|text| vec![text]),
+            Some(b'[' | b'{') if depth == MAX_QUOTED_DEPTH => return "…".into(),
+            Some(b'[') => serde_json::from_str(json).map(|items: Vec<_>| items.into_iter().map(inner).collect()),
+            Some(b'{') => serde_json::from_str(json).map(|Members(members)| {
+                members.into_iter().map(|(key, value)| format!("{key}: {}", inner(value))).collect()
+            }),
+            _ => return json.into(),
+        };
+        parts.unwrap_or_default().join(", ")
     }
-    serde_json::from_str::<Option<serde_json::Value>>(value.get()).ok().flatten().map(words)
+    (value.get() != "null").then(|| words(value, 0))
 }
