@@ -3,7 +3,6 @@
 //! The shell's whole job is one loop: call [`Stepper::step`], start each [`Effect`], and hand each result to
 //! [`Effects::answer`].
 
-use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -12,6 +11,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use futures_channel::oneshot;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use rustc_hash::FxHashMap;
 
 use crate::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, lock};
 
@@ -49,7 +49,7 @@ struct Exchange {
     last_id: EffectId,
     spawned: Vec<BoxFuture<'static, ()>>,
     outgoing: Vec<(EffectId, Effect)>,
-    awaited: BTreeMap<EffectId, oneshot::Sender<Answer>>,
+    awaited: FxHashMap<EffectId, oneshot::Sender<Answer>>,
 }
 
 /// The handle through which tasks ask for effects and the shell answers them.

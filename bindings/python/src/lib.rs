@@ -1,6 +1,7 @@
 //! The Python shell. Values go in as JSON bytes and come out as Python objects; `python/sortroom` is the other half.
 
 mod channel;
+mod command;
 mod delegation;
 mod inbox;
 mod local;
@@ -13,6 +14,8 @@ mod values;
 mod _native {
     #[pymodule_export]
     use crate::channel::Channel;
+    #[pymodule_export]
+    use crate::command::run_command;
     #[pymodule_export]
     use crate::delegation::{standing, start_settle};
     #[pymodule_export]

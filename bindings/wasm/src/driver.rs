@@ -3,11 +3,11 @@
 //! Nothing is borrowed while JavaScript runs, so a user's `fetch` or handler may start further calls at once.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use futures_util::future::{AbortHandle, abortable};
+use rustc_hash::FxHashMap;
 use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, MAX_REPLY_BYTES};
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Error;
@@ -32,7 +32,7 @@ extern "C" {
 thread_local! {
     static STEPPER: RefCell<Stepper> = RefCell::default();
     static EFFECTS: Effects = STEPPER.with_borrow(|stepper| stepper.effects().clone());
-    static ABORTS: RefCell<BTreeMap<u32, AbortHandle>> = RefCell::default();
+    static ABORTS: RefCell<FxHashMap<u32, AbortHandle>> = RefCell::default();
     /// `task,succeeded,value,` for each task that ended in this step.
     static ENDED: RefCell<String> = RefCell::default();
 }

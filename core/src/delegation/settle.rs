@@ -1,9 +1,9 @@
 //! Writes a run's ending into the host's chat, once.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use futures_util::lock::Mutex as AsyncMutex;
+use rustc_hash::FxHashMap;
 
 use super::DetachedDelegationOutcome;
 use crate::host::{BoxFuture, lock};
@@ -88,7 +88,7 @@ pub async fn settle(store: &dyn ChatStore, settlement: &Settlement) -> Result<()
 type Turn = Arc<AsyncMutex<()>>;
 
 /// For each run that is being settled in this process, its lock and how many want it.
-static QUEUES: Mutex<BTreeMap<String, (Turn, usize)>> = Mutex::new(BTreeMap::new());
+static QUEUES: Mutex<FxHashMap<String, (Turn, usize)>> = Mutex::new(FxHashMap::with_hasher(rustc_hash::FxBuildHasher));
 
 struct RunQueue<'a> {
     run_id: &'a str,

@@ -1,10 +1,10 @@
 //! One call from start to end: configure, check what the server understands, attempt, retry.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -31,7 +31,7 @@ struct Shared {
     options: Options,
     resolve: Box<Resolve>,
     link: Mutex<Option<Arc<Link>>>,
-    kinds: Mutex<BTreeMap<String, KnownKind>>,
+    kinds: Mutex<FxHashMap<String, KnownKind>>,
     probing: futures_util::lock::Mutex<Option<Error>>,
     probes: AtomicU64,
     key_seed: OnceLock<u64>,

@@ -1,0 +1,111 @@
+//! The core's own types, described to uniffi. A field or a word that is missing here is a compile error.
+
+use sortroom::Json;
+use sortroom::delegation::{Delegate, DetachedDelegationOutcome, DetachedDelegationReceipt, DetachedDelivery};
+use sortroom::inbox::InboxKind;
+use sortroom::wire::*;
+use sortroom_core::delegation::Started;
+
+use crate::error::PostOfficeError;
+
+/// Fields after `optional` are `Option`s that a caller may leave out.
+macro_rules! records {
+    ($($name:ident { $($field:ident: $type:ty),* } $(optional { $($optional:ident: $optional_type:ty),* })?;)*) => {$(
+        #[uniffi::remote(Record)]
+        pub struct $name {
+            $(pub $field: $type,)*
+            $($(#[uniffi(default = None)] pub $optional: Option<$optional_type>,)*)?
+        }
+    )*};
+}
+
+macro_rules! words {
+    ($($name:ident { $($variant:ident),* })*) => {$(
+        #[uniffi::remote(Enum)]
+        pub enum $name { $($variant),* }
+    )*};
+}
+
+uniffi::custom_type!(Json, String, {
+    remote,
+    lower: |json| json.text().to_owned(),
+    try_lift: |text| serde_json::from_str(&text).map_err(|cause| {
+        PostOfficeError::from(sortroom::Error::unsendable(&cause.to_string())).into()
+    }),
+});
+
+#[uniffi::remote(Enum)]
+pub enum Recipients {
+    One(String),
+    Many(Vec<String>),
+}
+
+words! {
+    Tier { Critical, Urgent, Normal, Deferred }
+    Intent { Inform, Request, Respond, HandoffRequest, HandoffRespond }
+    SendIntent { Inform, Request, Respond }
+    MessageStatus { Sent, Read, Acked }
+    HandoffStatus { Open, Accepted, Declined, Expired, Replaced }
+    Outcome { Delivered, Failed, Cancelled }
+    Started { Started }
+    MailBox { Sent, Thread, All }
+    View { Threads, Handoffs, Runs }
+    Order { Oldest, Newest }
+    InboxKind { Update, Urgent, Final, Message, Completed }
+}
+
+records! {
+    ThreadsOpen { subject: String } optional { project: String, intent: String, idempotency_key: String };
+    MessagesSend {} optional {
+        to: Recipients, thread: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
+        request: String, expected_output: String, tier: Tier, body: String, meta: Json, reply_to: String,
+        deadline_ms: u64, outcome: Outcome, idempotency_key: String
+    };
+    MessagesRead {} optional {
+        thread: String, status: String, limit: u64, wait_ms: u64, after: String, peek: bool, r#box: MailBox,
+        view: View, id: String, from: String, to: String, order: Order, bodies: bool, lease_ms: u64,
+        renew: Vec<String>, release: Vec<String>
+    };
+    HandoffRequest { thread: String } optional {
+        to: String, summary: String, deadline_ms: u64, idempotency_key: String
+    };
+    HandoffRespond { thread: String, accept: bool } optional { summary: String, idempotency_key: String };
+    Delegate { to: String, summary: String } optional {
+        thread: String, deadline_ms: u64, delivery: DetachedDelivery, parent_run_id: String, idempotency_key: String,
+        intent: SendIntent, context_refs: Vec<String>, request: String, expected_output: String, tier: Tier,
+        body: String, meta: Json, reply_to: String
+    };
+
+    Agent { id: String, name: String, online: bool, last_seen_at: Option<String> } optional {
+        unacked: u64, oldest_unacked_at: Option<String>, open_runs: u64
+    };
+    Message {
+        id: String, thread: String, from: Option<String>, to: String, intent: Intent, summary: String,
+        context_refs: Vec<String>, request: Option<String>, expected_output: Option<String>, status: MessageStatus,
+        created_at: String, read_at: Option<String>, acked_at: Option<String>
+    } optional {
+        tier: Tier, body: String, meta: Json, reply_to: String, deadline_ms: u64, deadline_at: String,
+        outcome: Outcome, agent: String, handoff: String, lease: String, attempts: u32
+    };
+    Thread {
+        id: String, subject: String, project: Option<String>, intent: Option<String>, owner: String,
+        participants: Vec<String>, created_at: String, last_message_at: Option<String>
+    };
+    Handoff {
+        id: String, thread: String, from: String, to: Vec<String>, declined: Vec<String>, status: HandoffStatus,
+        created_at: String, deadline_at: String
+    };
+
+    AgentsReply { caller: String, scopes: Vec<String>, agents: Vec<Agent> } optional { ignored: Vec<String> };
+    ThreadReply { thread: Thread } optional { ignored: Vec<String> };
+    MessageReply { message: Message } optional { messages: Vec<Message>, ignored: Vec<String> };
+    MessagesPage { messages: Vec<Message>, cursor: String } optional { ignored: Vec<String> };
+    HandoffReply { handoff: Handoff } optional { ignored: Vec<String> };
+    HandoffResponseReply { handoff: Handoff, thread: Thread } optional { ignored: Vec<String> };
+
+    DetachedDelivery { thread_id: String, tool_call_id: String };
+    DetachedDelegationReceipt { detached: bool, status: Started, agent: String, run_id: String, note: String };
+    DetachedDelegationOutcome { detached: bool, status: Outcome, agent: String, run_id: String } optional {
+        text: String, error: String
+    };
+}
