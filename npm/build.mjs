@@ -1,14 +1,42 @@
-// Bundles the package from `src` and the generated bindings. The WebAssembly is inlined, so that no bundler or
-// runtime has to find a file.
+// Bundles the package from `src` and the generated bindings, after tsc has written the declarations.
+//
+// In package.json's `exports`, `module` comes before `require`. Bundlers set it and Jest does not, so a `require` in
+// a page gets the browser's build, and one in Jest's jsdom environment gets Node's.
 
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const here = fileURLToPath(new URL('.', import.meta.url));
+process.chdir(fileURLToPath(new URL('.', import.meta.url)));
 
-function bundle(entry, outfile, platform) {
+const wasmPath = (platform) => `src/generated/${platform}/core_bg.wasm`;
+const base64 = (platform) => readFileSync(wasmPath(platform), 'base64');
+
+// Each is the source of `#core/module`. Inlined WebAssembly leaves no file for a bundler or a runtime to lose.
+const loaders = {
+  node: `export default () => Buffer.from(encoded, 'base64'); const encoded = '${base64('node')}';`,
+  browser: `export default () => {
+    const text = atob(encoded);
+    const bytes = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at += 1) bytes[at] = text.charCodeAt(at);
+    return bytes;
+  };
+  const encoded = '${base64('browser')}';`,
+  // A Worker may not compile bytes, only import a module.
+  workerd: `import compiled from './workerd.wasm'; export default () => compiled;`,
+};
+
+function bundle(entry, outfile, runtime, options = {}) {
+  const platform = runtime === 'node' ? 'node' : 'browser';
+  const loader = {
+    name: 'loader',
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /^#core\/module$/ }, () => ({ path: runtime, namespace: 'loader' }));
+      onLoad({ filter: /./, namespace: 'loader' }, () => ({ contents: loaders[runtime] }));
+    },
+  };
   return build({
-    absWorkingDir: here,
+    absWorkingDir: process.cwd(),
     entryPoints: [entry],
     outfile: `dist/${outfile}`,
     format: outfile.endsWith('.cjs') ? 'cjs' : 'esm',
@@ -16,15 +44,23 @@ function bundle(entry, outfile, platform) {
     target: 'es2022',
     bundle: true,
     alias: { '#core': `./src/generated/${platform}` },
-    loader: { '.wasm': 'binary' },
+    external: ['./workerd.wasm'],
+    plugins: [loader],
     tsconfigRaw: {},
+    ...options,
   });
 }
 
 await Promise.all([
   bundle('src/index.ts', 'node.js', 'node'),
-  bundle('src/index.ts', 'node.cjs', 'node'),
+  bundle('src/node/commonjs.ts', 'node.cjs', 'node', { inject: ['src/node/globals.ts'] }),
   bundle('src/index.ts', 'browser.js', 'browser'),
+  bundle('src/index.ts', 'workerd.js', 'workerd'),
   bundle('src/node/http.ts', 'node-http.js', 'node'),
   bundle('src/node/http.ts', 'node-http.cjs', 'node'),
 ]);
+cpSync(wasmPath('browser'), 'dist/workerd.wasm');
+
+// TypeScript takes a declaration's module format from the nearest package.json.
+cpSync('dist/types', 'dist/types-cjs', { recursive: true });
+writeFileSync('dist/types-cjs/package.json', '{ "type": "commonjs" }\n');

@@ -18,22 +18,25 @@ build() {
 build_npm() {
   need_node
   cargo build --quiet --locked --package sortroom-bindgen
-  local platform features
-  for platform in node browser; do
-    [[ $platform == node ]] && features=node || features=
-    wasm_cargo build --quiet --locked --profile wasm --package sortroom-wasm --features "$features"
-    "$CARGO_TARGET_DIR/debug/sortroom-bindgen" \
-      "$CARGO_TARGET_DIR/wasm32-unknown-unknown/wasm/sortroom_wasm.wasm" "npm/src/generated/$platform"
-  done
+  build_wasm node wasm --features node
+  build_wasm browser wasm-small
   rm -rf npm/dist
-  node npm/build.mjs
   tsc --project npm
+  node npm/build.mjs
+}
+
+# build_wasm PLATFORM PROFILE [CARGO-OPTION]…
+build_wasm() {
+  wasm_cargo build --quiet --locked --profile "$2" --package sortroom-wasm "${@:3}"
+  "$CARGO_TARGET_DIR/debug/sortroom-bindgen" \
+    "$CARGO_TARGET_DIR/wasm32-unknown-unknown/$2/sortroom_wasm.wasm" "npm/src/generated/$1"
 }
 
 build_python() {
   need_python
+  build_dashboard
   rm -rf build/wheels build/python
-  quietly maturin build --locked --profile "$profile" --out build/wheels
+  quietly maturin build --locked --profile "$profile" --features dashboard --out build/wheels
   pip install --quiet --disable-pip-version-check --root-user-action ignore --no-deps --target build/python build/wheels/*.whl
 }
 
@@ -53,14 +56,37 @@ build_command() {
   cp "$CARGO_TARGET_DIR/$(profile_folder)/sortroom" build/bin/
 }
 
+# The library, and the Kotlin and Swift that call it.
+build_uniffi() {
+  cargo build --quiet --locked --profile "$profile" --package sortroom-uniffi
+  cargo build --quiet --locked --package sortroom-uniffi-bindgen
+  local library=libsortroom_uniffi.so language
+  [[ $OSTYPE != darwin* ]] || library=libsortroom_uniffi.dylib
+  rm -rf build/uniffi
+  mkdir -p build/uniffi
+  cp "$CARGO_TARGET_DIR/$(profile_folder)/$library" build/uniffi/
+  for language in kotlin swift; do
+    quietly "$CARGO_TARGET_DIR/debug/sortroom-uniffi-bindgen" generate "build/uniffi/$library" \
+      --language $language --no-format --out-dir build/uniffi/$language
+  done
+}
+
 build_dist() {
   profile=release
   build
-  rm -rf dist
-  mkdir dist
-  npm pack --ignore-scripts --loglevel error --pack-destination dist >/dev/null
+  write_dist
+}
+
+# Packs what was last built.
+write_dist() {
+  rm -rf dist build/command
+  mkdir -p dist/command dist/source
   cp build/wheels/*.whl build/bin/sortroom dist/
-  ls dist/*
+  npm pack --ignore-scripts --loglevel error --pack-destination dist >/dev/null
+  node npm/command-package.mjs build/bin/sortroom build/command
+  npm pack ./build/command --loglevel error --pack-destination dist/command >/dev/null
+  quietly maturin sdist --out dist/source
+  find dist -type f | sort
 }
 
 # write_types FOLDER: writes the generated types under FOLDER, laid out as in the checkout.

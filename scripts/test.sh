@@ -51,7 +51,8 @@ suite_lint() {
 }
 
 suite_rust() {
-  cargo test --quiet --locked --workspace --exclude sortroom-python --exclude sortroom-wasm --exclude sortroom-bindgen "$@"
+  cargo test --quiet --locked --workspace --exclude sortroom-python --exclude sortroom-wasm --exclude sortroom-bindgen \
+    --exclude 'sortroom-uniffi*' "$@"
 }
 
 suite_node() { node_tests tests/node "$@"; }
@@ -81,9 +82,25 @@ suite_browser() {
 }
 
 suite_packaging() {
-  [[ -n ${CHROMIUM:-} ]] || need_program chromium chromium
+  need_runtimes
   build_dist
+  profile=dev
+  build uniffi
+  # Some of these tests build a copy of the checkout in the same target folder.
+  rm "$CARGO_TARGET_DIR/checkout"
   node_tests tests/packaging "$@"
+}
+
+# Everything that the packages are tried in.
+need_runtimes() {
+  [[ -n ${CHROMIUM:-} ]] || need_program chromium chromium
+  need_program git git
+  [[ -n ${JNA_JAR:-} || -f /usr/share/java/jna.jar ]] || debian_install "JNA's jar" libjna-java
+  local wanted
+  for wanted in node-oldest:nodejs=20.20.2 node-newest:nodejs=26.10.0 deno:deno=2.8.0 bun:bun=1.3.11 \
+    python-oldest:python=3.10 python-newest:python=3.15 kotlin:kotlin=2.3.20 actionlint:actionlint=1.7.12; do
+    conda_install "${wanted%%:*}" "${wanted#*:}" || fail "${wanted#*:} is needed from conda-forge: install micromamba"
+  done
 }
 
 format_all() {

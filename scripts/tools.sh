@@ -2,11 +2,14 @@
 
 root=$PWD
 cache=${SORTROOM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/sortroom}
+export SORTROOM_CACHE=$cache
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+venv_bin=$cache/venv/bin
+[[ $OSTYPE != msys* && $OSTYPE != cygwin* ]] || venv_bin=$cache/venv/Scripts
 # The built packages and command come first, so that tests and examples use them.
-export PATH=$root/build/bin:$root/node_modules/.bin:$cache/venv/bin:$PATH
+export PATH=$root/build/bin:$root/node_modules/.bin:$venv_bin:$PATH
 export PYTHONPATH=$root/build/python
-export PYO3_PYTHON=$cache/venv/bin/python
+export PYO3_PYTHON=$venv_bin/python
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() {
@@ -38,9 +41,11 @@ conda_install() {
     echo "$*" >"$prefix/.packages"
 }
 
-# need_program PROGRAM DEBIAN-PACKAGE: a system program, which is installed only where we are root on Debian.
-need_program() {
-  ! has "$1" || return 0
+# need_program PROGRAM DEBIAN-PACKAGE
+need_program() { has "$1" || debian_install "$@"; }
+
+# debian_install WHAT DEBIAN-PACKAGE: system software is installed only where we are root on Debian.
+debian_install() {
   [[ $EUID == 0 ]] && has apt-get || fail "$1 is needed: install it (the Debian package is $2)"
   say "Installing $2"
   apt-get update -qq >&2
@@ -85,8 +90,8 @@ need_python() {
   [[ ! -f $stamp ]] || return 0
   has python3 || fail 'Python 3.10 or later is needed'
   say 'Installing the Python tools'
-  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements.txt >&2
+  [[ -x $venv_bin/pip ]] || python3 -m venv "$venv"
+  "$venv_bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements.txt >&2
   touch "$stamp"
 }
 

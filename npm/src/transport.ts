@@ -29,9 +29,17 @@ export type Transport = (request: TransportRequest) => Exchange;
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
+let spareTransport: Transport | undefined;
+
+/** @internal Names the transport for a runtime that has no global `fetch`. */
+export function setSpareTransport(transport: Transport): void {
+  spareTransport = transport;
+}
+
 /** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
 export function fetchTransport(fetch?: Fetch): Transport {
   return (request) => {
+    if (spareTransport && !fetch && !globalThis.fetch) return spareTransport(request);
     const controller = new AbortController();
     return { reply: post(fetch ?? globalThis.fetch, request, controller), cancel: () => controller.abort() };
   };

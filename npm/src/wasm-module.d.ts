@@ -1,4 +1,4 @@
-declare module '*.wasm' {
-  const module: BufferSource | WebAssembly.Module;
-  export default module;
+declare module '#core/module' {
+  /** The build supplies this, in the form that each platform can load. */
+  export default function loadModule(): BufferSource | WebAssembly.Module;
 }

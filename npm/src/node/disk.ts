@@ -67,5 +67,7 @@ export function isFile(path: string): boolean {
 
 /** For text that is not all ASCII, as no digest with a header is, this is twice as quick as `TextDecoder`. */
 export function decodeUtf8(bytes: Uint8Array): string {
+  // Bun has `transcode`, but it only throws.
+  if (process.versions.bun) return new TextDecoder().decode(bytes);
   return transcode(bytes, 'utf8', 'utf16le').toString('utf16le');
 }

@@ -1,0 +1,1 @@
+require('./show.mjs').show(require('sortroom'));

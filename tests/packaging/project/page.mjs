@@ -1,0 +1,4 @@
+import * as sortroom from 'sortroom';
+import { show } from './show.mjs';
+
+show(sortroom);

@@ -1,0 +1,42 @@
+// The installs that compile: from a git URL, and from the source distribution.
+//
+// To save many minutes they share the checkout's cargo target folder, and pip and cargo use the dev profile. The
+// commands are otherwise those of docs/install.md.
+
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { temporaryFolder } from '../support/office.mjs';
+import { exchange } from './exchange.mjs';
+import { checkout, dist, npmInstall, pipInstall, run } from './install.mjs';
+
+const unoptimised = { env: { MATURIN_PEP517_ARGS: '--profile dev', PIP_CACHE_DIR: temporaryFolder() } };
+
+/** A repository with the checkout's files as they are now, committed or not. */
+async function snapshot() {
+  const folder = temporaryFolder();
+  const git = ['git', '--git-dir', join(folder, '.git'), '--work-tree', checkout];
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgSign=false'];
+  await run(folder, ['git', 'init']);
+  await run(checkout, [...git, 'add', '--all']);
+  await run(checkout, [...git, ...author, 'commit', '--message', 'Snapshot']);
+  return pathToFileURL(folder).href;
+}
+
+test('npm, pip and cargo each install from a git URL, and the three run an exchange', async () => {
+  const url = await snapshot();
+  const [project, root] = [temporaryFolder(), temporaryFolder()];
+  await npmInstall(project, [`git+${url}`]);
+  const bin = await pipInstall([`git+${url}`], unoptimised);
+  // With the checkout's settings, SQLite is not compiled again.
+  const quickly = ['--debug', '--config', join(checkout, '.cargo/config.toml')];
+  await run(root, ['cargo', 'install', '--locked', '--git', url, 'sortroom-cli', '--root', root, ...quickly]);
+  await exchange({ project, python: join(bin, 'python'), command: join(root, 'bin/sortroom') });
+});
+
+test('the source distribution builds, and gives the command', async () => {
+  const project = temporaryFolder();
+  await npmInstall(project, ['--offline', dist.tarball]);
+  const bin = await pipInstall([dist.sdist], unoptimised);
+  await exchange({ project, python: join(bin, 'python'), command: join(bin, 'sortroom') });
+});
