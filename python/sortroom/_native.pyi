@@ -5,6 +5,24 @@ from typing_extensions import Self
 from ._errors import PostOfficeError
 from ._inbox_types import InboxEntry
 
+__all__ = [
+    "Channel",
+    "LocalServer",
+    "Mailbox",
+    "Office",
+    "clip_body",
+    "coalesce",
+    "finalize_entry",
+    "inbox_call",
+    "inbox_digest",
+    "inbox_read",
+    "read_ref",
+    "run_command",
+    "standing",
+    "start_settle",
+    "unsendable",
+]
+
 @final
 class Channel:
     def __new__(cls) -> Self: ...

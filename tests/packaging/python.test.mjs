@@ -35,9 +35,10 @@ test("the wheel's command has the binary's output, exit status, dashboard and an
 
 test('twine finds nothing', () => run(project, [tool('venv', 'twine'), 'check', '--strict', dist.wheel, dist.sdist]));
 
-test("stubtest finds that the installed package's types are true to it", async () => {
+// The other modules carry their own annotations, so they have no stub that could differ from them.
+test("stubtest finds that the native module's stub is true to it", async () => {
   const bin = await pipInstall(['--no-index', dist.wheel], { python: tool('venv', 'python') });
   const packages = await run(project, [join(bin, 'python'), '-c', 'import site; print(site.getsitepackages()[0])']);
-  const report = await run(project, [tool('venv', 'stubtest'), 'sortroom'], { PYTHONPATH: packages });
-  assert.match(report, /^Success: no issues found in \d+ modules/);
+  const report = await run(project, [tool('venv', 'stubtest'), 'sortroom._native'], { PYTHONPATH: packages });
+  assert.match(report, /^Success: no issues found in 1 module/);
 });
