@@ -13,7 +13,7 @@ export async function startPgBoss() {
   console.log(`pg-boss 10 with a pool of 10 and no maintenance, on PostgreSQL ${version} with its defaults: syncs.`);
   const stop = async () => {
     await boss.stop({ graceful: false });
-    await postgres.stop();
+    await postgres.stop('SIGTERM');
   };
   return { postgres, boss, stop };
 }
@@ -25,7 +25,7 @@ export async function startPgBoss() {
  */
 export async function startJobs(boss, name, batchSize) {
   await boss.createQueue(name);
-  const events = new EventEmitter();
+  const events = new EventEmitter().setMaxListeners(0);
   let unfetched = 0;
   const work = async () => {
     for (;;) {

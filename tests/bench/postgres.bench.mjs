@@ -1,4 +1,4 @@
-// Durable 200-byte sends on PostgreSQL, beside pg-boss on the same PostgreSQL.
+// Durable 200-byte sends through one server on PostgreSQL, beside pg-boss on the same PostgreSQL.
 
 import { PostOffice } from 'sortroom';
 import { nodeHttp } from 'sortroom/node-http';

@@ -55,7 +55,7 @@ export class Postgres {
     return freshDatabase(this.url);
   }
 
-  /** SIGINT is an orderly stop. SIGQUIT is a crash, after which it recovers from its log. */
+  /** SIGINT is an orderly stop, and SIGTERM also waits for clients to leave. SIGQUIT is a crash, after which it recovers from its log. */
   stop(signal = 'SIGINT') {
     return this.process.stop(signal);
   }
