@@ -10,7 +10,7 @@ import { median } from './measure.mjs';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 const known = readdirSync(here).flatMap((file) => file.match(/^(.*)\.bench\.mjs$/)?.[1] ?? []);
-const names = process.argv.length > 2 ? process.argv.slice(2) : known;
+const names = process.argv.length > 2 ? process.argv.slice(2) : known.filter((name) => name !== 'ten-million');
 const unknown = names.find((name) => !known.includes(name));
 if (unknown) throw new Error(`There is no benchmark ${unknown}. Try: ${known.join(', ')}`);
 

@@ -17,6 +17,10 @@ use crate::host::{Failure, lock, until};
 /// More than one, so that a slow request holds nobody up; few, so that batches form.
 const MAX_LANES: usize = 4;
 
+/// A burst this large that finds no other request out leaves in two halves. Callers that wait for each reply then take
+/// turns, and the server works on one half while the client deals with the other.
+const HALVED_FROM: usize = 32;
+
 #[derive(Default)]
 pub(super) struct Queue {
     calls: VecDeque<Call>,
@@ -59,7 +63,9 @@ impl Lane {
         let calls = {
             let mut queue = lock(&self.link.queue);
             queue.lane_is_starting = false;
-            take_batch(&mut queue.calls)
+            let queued = queue.calls.len();
+            let most = if queue.lanes == 1 && queued >= HALVED_FROM { queued.div_ceil(2) } else { queued };
+            take_batch(&mut queue.calls, most.min(MAX_BATCH_CALLS))
         };
         self.has_started = true;
         open_lane_if_needed(&self.link);
@@ -85,7 +91,7 @@ impl Drop for Lane {
     }
 }
 
-fn take_batch(queued: &mut VecDeque<Call>) -> Vec<Call> {
+fn take_batch(queued: &mut VecDeque<Call>, most: usize) -> Vec<Call> {
     let mut calls = Vec::new();
     let mut bytes = "[".len();
     while let Some(call) = queued.pop_front() {
@@ -93,7 +99,7 @@ fn take_batch(queued: &mut VecDeque<Call>) -> Vec<Call> {
             continue;
         }
         bytes += call.body.len() + ",".len();
-        if calls.len() == MAX_BATCH_CALLS || (bytes > MAX_REQUEST_BYTES && !calls.is_empty()) {
+        if calls.len() == most || (bytes > MAX_REQUEST_BYTES && !calls.is_empty()) {
             queued.push_front(call);
             break;
         }

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { appendInbox, digestSince, readInboxSince } from 'sortroom';
+import { plainDigest as digestOf } from './plain.mjs';
 
 const cursors = JSON.parse(process.argv[2]);
 const home = process.env.SORTROOM_HOME;
@@ -14,19 +15,7 @@ function plainRead(node, cursor) {
   return cursor ? entries.slice(entries.findIndex((entry) => entry.entry_id === cursor) + 1) : entries;
 }
 
-/** The same text for these entries, with none of the checks for hostile ones. */
-function plainDigest(node) {
-  const groups = new Map();
-  for (const { from, kind, data } of plainRead(node)) {
-    const sender = from ?? 'system';
-    if (!groups.has(sender)) groups.set(sender, []);
-    const body = data.body.split('\n').slice(0, 12).join('\n').slice(0, 1000).trimEnd();
-    groups.get(sender).push(`  [${kind}]\n    ${body.replaceAll('\n', '\n    ')}`);
-  }
-  return [...groups]
-    .map(([from, lines]) => `From ${from} — ${lines.length} updates:\n${lines.join('\n')}`)
-    .join('\n\n');
-}
+const plainDigest = (node) => digestOf(plainRead(node));
 
 /** The ways take turns, so that a change in the machine's load falls on all of them. */
 function time(ways, rounds, calls = 1) {
