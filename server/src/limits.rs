@@ -13,6 +13,7 @@ pub const MAX_PAGE_BYTES: usize = 4 << 20;
 pub const MAX_ANSWER_BYTES: usize = 32 << 20;
 const MAX_SUMMARY_CHARS: usize = 2048;
 const MAX_DURATION_MS: u64 = 366 * 24 * 3_600_000;
+const MAX_NUMBER_CHARS: usize = 400;
 const MAX_LEASES: usize = 1000;
 
 /// The reason that a call cannot be taken, in words for its sender.
@@ -56,6 +57,7 @@ fn check_send(send: &MessagesSend) -> Check {
     context_refs.iter().try_for_each(|reference| chars("context_refs[]", Some(reference), 1024))?;
     bytes("request", send.request.as_deref(), 16 << 10)?;
     bytes("meta", send.meta.as_ref().map(|meta| meta.text()), 16 << 10)?;
+    send.meta.iter().try_for_each(|meta| check_numbers(meta.text()))?;
     bytes("body", send.body.as_deref(), MAX_BODY_BYTES)?;
     duration("deadline_ms", send.deadline_ms)?;
     if let Some(Recipients::Many(names)) = &send.to {
@@ -137,19 +139,36 @@ pub fn check_nesting(json: &str) -> Check {
     if json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= MAX_NESTING {
         return Ok(());
     }
-    let (mut depth, mut in_string, mut escaped) = (0, false, false);
-    for byte in json.bytes() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth -= 1,
-            _ => {}
-        }
+    let mut depth = 0;
+    for byte in outside_strings(json) {
+        depth = depth + usize::from(matches!(byte, b'{' | b'[')) - usize::from(matches!(byte, b'}' | b']'));
         if depth > MAX_NESTING {
             return Err(format!("The JSON is nested too deeply; the limit is {MAX_NESTING} levels."));
         }
     }
     Ok(())
+}
+
+/// A number that some language's parser refuses would keep its recipient from reading any page that holds it.
+fn check_numbers(meta: &str) -> Check {
+    let bare: String = outside_strings(meta).map(char::from).collect();
+    let is_unreadable = |word: &str| word.len() > MAX_NUMBER_CHARS || word.parse().is_ok_and(f64::is_infinite);
+    match bare.split(|c: char| c.is_ascii_whitespace() || "[]{},:".contains(c)).any(is_unreadable) {
+        true => Err(format!("A number in `meta` is over the limit of 1.8e308 or of {MAX_NUMBER_CHARS} characters.")),
+        false => Ok(()),
+    }
+}
+
+/// The bytes of well-formed JSON, less its strings.
+fn outside_strings(json: &str) -> impl Iterator<Item = u8> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    json.bytes().filter(move |byte| {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => in_string = !in_string,
+            _ => return !in_string,
+        }
+        false
+    })
 }

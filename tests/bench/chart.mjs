@@ -6,7 +6,10 @@ const printed = await text(process.stdin);
 
 function rates(how, peer) {
   const line = new RegExp(`^Node, nodeHttp\\(\\), ${how}, beside ${peer} .* ([\\d,]+) against ([\\d,]+)`, 'm');
-  return printed.match(line).slice(1).map((figure) => Number(figure.replaceAll(',', '')));
+  return printed
+    .match(line)
+    .slice(1)
+    .map((figure) => Number(figure.replaceAll(',', '')));
 }
 
 const label = (x, y, words, more = '') => `<text x="${x}" y="${y}" ${more}>${words}</text>`;

@@ -16,7 +16,9 @@ const plainServer = `require('node:http')
   .listen(0, '127.0.0.1', function () { console.log('http://127.0.0.1:' + this.address().port); });`;
 const plain = launch(process.execPath, ['--input-type=commonjs', '--eval', plainServer]);
 const url = await plain.nextLine();
-const [standard, fast] = [{}, { transport: nodeHttp() }].map((options) => new PostOffice({ url, token: 't', ...options }));
+const [standard, fast] = [{}, { transport: nodeHttp() }].map(
+  (options) => new PostOffice({ url, token: 't', ...options }),
+);
 const onPlain = await alternate({
   standard: () => rate(1, () => ok(standard.messagesSend(message))),
   fast: () => rate(1, () => ok(fast.messagesSend(message))),
@@ -58,7 +60,16 @@ await Promise.all([browser.close(), server.stop()]);
 
 const entries = times(1000, (index) => {
   const body = `Step ${index} is done.\n${message.summary}`;
-  return finalizeInboxEntry({ from: `agent${index % 5}`, tier: 'normal', kind: 'update', label: `Step ${index} is done.`, data: { body } });
+  return finalizeInboxEntry({
+    from: `agent${index % 5}`,
+    tier: 'normal',
+    kind: 'update',
+    label: `Step ${index} is done.`,
+    data: { body },
+  });
 });
-const digests = await alternate({ ours: () => rate(1, () => coalesce(entries)), plain: () => rate(1, () => plainDigest(entries)) });
+const digests = await alternate({
+  ours: () => rate(1, () => coalesce(entries)),
+  plain: () => rate(1, () => plainDigest(entries)),
+});
 printRatio('coalesce on 1,000 objects, beside plain JavaScript with no checks', digests.ours, digests.plain, '/s');

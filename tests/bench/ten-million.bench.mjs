@@ -9,7 +9,10 @@ import { alternate, printRatio, rate } from './measure.mjs';
 async function officeWith(count) {
   const server = await Server.start();
   const { tokens, longThread: thread } = await fill(server, count);
-  const [sender, reader] = times(2, (index) => new PostOffice({ url: server.url, token: tokens[AGENTS[index]], transport: nodeHttp() }));
+  const [sender, reader] = times(
+    2,
+    (index) => new PostOffice({ url: server.url, token: tokens[AGENTS[index]], transport: nodeHttp() }),
+  );
   const sendAndRead = async () => {
     const { message } = await ok(sender.messagesSend({ to: AGENTS[1], thread, summary: 'x'.repeat(200) }));
     await ok(reader.messagesRead({ order: 'newest', limit: 1 }));

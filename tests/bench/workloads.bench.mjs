@@ -45,7 +45,11 @@ async function ourPair(index) {
 
 async function natsPair(index) {
   const [name, subject, payload] = [`reader${index}`, `mail.reader${index}`, encode(summary)];
-  await nats.manager.consumers.add('mail', { durable_name: name, filter_subject: subject, ack_policy: AckPolicy.Explicit });
+  await nats.manager.consumers.add('mail', {
+    durable_name: name,
+    filter_subject: subject,
+    ack_policy: AckPolicy.Explicit,
+  });
   const consumer = await nats.stream.consumers.get('mail', name);
   async function readAll() {
     const acks = [];
@@ -57,7 +61,9 @@ async function natsPair(index) {
 
 const pairs = { ours: await Promise.all(times(PAIRS, ourPair)), nats: await Promise.all(times(PAIRS, natsPair)) };
 const delivered = await alternate({ ours: () => deliveries(pairs.ours), nats: () => deliveries(pairs.nats) });
-printRatio('Send, read and ack, 16 senders and 16 readers, beside NATS', delivered.ours, delivered.nats, '/s', { atLeast: 2 });
+printRatio('Send, read and ack, 16 senders and 16 readers, beside NATS', delivered.ours, delivered.nats, '/s', {
+  atLeast: 2,
+});
 
 const office = client('sender');
 const thread = await openThread(office);

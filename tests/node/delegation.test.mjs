@@ -191,6 +191,56 @@ test('a cancellation or a lost lease aborts the handler, and the worker goes on'
   );
 });
 
+test('a handler that throws because its worker is stopping does not fail its run', async (t) => {
+  const { worker, ask, runs } = scene(t);
+  await ask();
+  const shutdown = new AbortController();
+  const handler = () => {
+    shutdown.abort();
+    throw new Error('Shutting down');
+  };
+  await worker.work(handler, shutdown);
+  assert.deepEqual(
+    (await runs()).map(({ attempts, status }) => [attempts, status]),
+    [[0, 'started']],
+  );
+});
+
+test('a token that could not end a run takes none', async (t) => {
+  const { org, ask, runs } = scene(t);
+  await ask();
+  assert.equal((await org.client('worker', '--scope', 'read').work(() => '')).code, 'HQ_FORBIDDEN');
+  assert.equal((await runs())[0].attempts, 0);
+});
+
+test('finish never drops an answer that is given in the wrong shape', async (t) => {
+  const { worker, ask } = scene(t);
+  const runId = await ask();
+  for (const wrong of ['The answer', { body: 'The answer' }, { error: undefined }]) {
+    assert.match((await worker.finish(runId, wrong)).error, /needs `text` or `error`/);
+  }
+  assert.equal((await worker.finish(runId, { error: { status: 429 } })).error, '{"status":429}');
+});
+
+test('a refused delegation can be mended and made again', async (t) => {
+  const { boss, ask } = scene(t);
+  for (const summary of ['', 'x'.repeat(3000)]) {
+    assert.match((await boss.delegate({ to: 'worker', summary, delivery })).error, /`summary`/);
+  }
+  await ask({ delivery });
+});
+
+test('a store that hangs cannot keep its loop from stopping', async (t) => {
+  const { boss, ask, deliver } = scene(t);
+  await ok(boss.cancel(await ask({ delivery })));
+  const calls = [];
+  const stop = deliver({ ...chatStore(), getThread: () => new Promise((resolve) => calls.push(resolve)) });
+  await eventually(() => calls.length);
+  await stop();
+  assert.equal((await readAll(boss)).length, 1);
+  await assert.rejects(boss.deliverOutcomes({}), /no method getThread/);
+});
+
 test('a loop ends with the error when trying again cannot help', async () => {
   const office = new PostOffice({ url: server.url, token: 'wrong' });
   assert.equal((await office.work(() => '')).code, 'HQ_UNAUTHORIZED');
@@ -223,7 +273,7 @@ test('outcomes reach the chat while another is retried, and nothing else is touc
   work(({ summary }) => `For ${summary}`);
   for (const fields of [to('unsaved'), to('gone'), {}, to('later')]) await ending(ask(fields));
   await eventually(() => store.said().length === 2 && errors.length > 0);
-  assert.match(errors[0], /Not saved yet/);
+  await eventually(() => /Not saved yet/.test(errors) && /no thread "gone"/.test(errors));
   isSaved = true;
   const left = () => readAll(boss, { peek: true });
   await eventually(async () => (await left()).length === 3);

@@ -85,6 +85,8 @@ test('bad input is refused with its cause', async () => {
     [{}, /`verb` is required/],
     [{ ...send, summary: 5 }, /`summary`.*string/],
     [{ ...send, summary: null }, /`summary` is required/],
+    [JSON.stringify({ ...send, meta: { n: 7 } }).replace(':7}', `:0.${'1'.repeat(400)}}`), /number in `meta`/],
+    [JSON.stringify({ ...send, meta: [7] }).replace('[7]', '["\\"",-1e999]'), /number in `meta`/],
     [{ ...send, tier: 'soon' }, /`tier`.*critical/],
     [{ ...send, deadline_ms: 5 }, /intent `request`/],
     [{ ...send, intent: 'request', deadline_ms: 1e18 }, /deadline_ms/],

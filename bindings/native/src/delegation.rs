@@ -5,7 +5,7 @@ use std::fmt::Display;
 use sortroom_core::delegation as rules;
 pub use sortroom_core::delegation::{
     ChatMessage, ChatStore, Delegate, DetachedDelegationOutcome, DetachedDelegationReceipt, DetachedDelivery, OnError,
-    Settlement, Standing, ToolCallUpdate, WorkOptions, settle,
+    Settled, Settlement, Standing, ToolCallUpdate, WorkOptions, settle,
 };
 pub use sortroom_core::host::BoxFuture;
 use tokio::task::JoinSet;

@@ -1,20 +1,21 @@
 //! Carries outcomes from the delegator's mail into the host's chat.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::pin::pin;
 
 use futures_channel::oneshot;
 use futures_util::future::Shared;
 use futures_util::{FutureExt, StreamExt};
 
 use super::loops::{Jobs, OnError, PARTING_MS, alongside, pause_after, persist};
-use super::{ChatStore, DetachedDelegationOutcome, DetachedDelivery, Settlement, settle};
-use crate::host::until;
-use crate::json::{Json, Members};
+use super::{ChatStore, DetachedDelegationOutcome, DetachedDelivery, Settled, Settlement, settle};
+use crate::host::{until, within};
+use crate::json::{Json, Members, to_text};
 use crate::postoffice::wire::{Message, MessageReply, MessagesAck, MessagesPage, MessagesRead};
 use crate::postoffice::{Client, Error, MAX_PAGE_ROWS, MAX_WAIT_MS, Verb};
 
-/// Keeps a long backlog from reaching the store all at once. Outcomes that are being retried do not count.
-const MAX_FIRST_ATTEMPTS: usize = 200;
+/// Past this many unsettled outcomes, the rest wait at the post office and not in memory.
+const MAX_HELD: usize = 1000;
+const SLOW_STORE_MS: u64 = 30_000;
 
 /// The delivery in an outcome's `meta`. An outcome that has one belongs to [`deliver_outcomes`], and no other does.
 pub fn delivery_of(meta: &Json) -> Option<DetachedDelivery> {
@@ -34,7 +35,6 @@ struct Deliverer<'a> {
     client: &'a Client,
     store: &'a dyn ChatStore,
     on_error: OnError<'a>,
-    first_attempts: AtomicUsize,
     stopped: Shared<oneshot::Receiver<()>>,
 }
 
@@ -47,12 +47,14 @@ pub async fn deliver_outcomes(
     stop: impl Future,
 ) -> Result<(), Error> {
     let (delivering, stopped) = oneshot::channel();
-    let deliverer =
-        Deliverer { client, store, on_error, first_attempts: AtomicUsize::new(0), stopped: stopped.shared() };
+    let deliverer = Deliverer { client, store, on_error, stopped: stopped.shared() };
     let mut jobs = Jobs::new();
     let pulling = async {
         let mut after = None;
         loop {
+            while jobs.len() >= MAX_HELD {
+                jobs.next().await;
+            }
             match alongside(&mut jobs, deliverer.next_page(after.take())).await {
                 Ok(page) => {
                     after = Some(page.cursor);
@@ -69,39 +71,47 @@ pub async fn deliver_outcomes(
     };
     let failure = until(stop, pulling).await;
     drop(delivering);
-    while jobs.next().await.is_some() {}
+    // A write that is under way goes on whether or not we wait, so it keeps its run's lock for as long as is bearable.
+    within(&**client.host(), PARTING_MS, jobs.collect::<()>()).await;
     failure.map_or(Ok(()), Err)
 }
 
 impl Deliverer<'_> {
     async fn next_page(&self, after: Option<String>) -> Result<MessagesPage, Error> {
-        while self.first_attempts.load(Ordering::Relaxed) >= MAX_FIRST_ATTEMPTS {
-            self.client.host().sleep(10).await;
-        }
         let (limit, wait_ms) = (Some(MAX_PAGE_ROWS.into()), Some(MAX_WAIT_MS));
         let read = MessagesRead { after, limit, wait_ms, peek: Some(true), ..MessagesRead::default() };
         persist(self.client, self.on_error, || self.client.ask(Verb::MessagesRead, &read)).await
     }
 
-    /// A stop never cuts a settle short: the store's write would go on, out from under the run's lock.
     async fn deliver(&self, message: String, settlement: Settlement) {
-        self.first_attempts.fetch_add(1, Ordering::Relaxed);
-        let mut settled = settle(self.store, &settlement).await;
-        self.first_attempts.fetch_sub(1, Ordering::Relaxed);
-        let mut failures = 0;
-        while let Err(cause) = settled {
-            (self.on_error)(&format!("The outcome of run {} was not stored: {cause}", settlement.outcome.run_id));
-            failures += 1;
+        let tell =
+            |trouble: &str| (self.on_error)(&format!("The outcome of run {} {trouble}", settlement.outcome.run_id));
+        for failures in 1.. {
+            let mut settling = pin!(settle(self.store, &settlement));
+            let settled = loop {
+                match within(&**self.client.host(), SLOW_STORE_MS, &mut settling).await {
+                    Some(settled) => break settled,
+                    None => tell("is still waiting for the store."),
+                }
+            };
+            match settled {
+                Ok(Settled::Now | Settled::Earlier) => break,
+                Ok(Settled::ThreadIsGone) => {
+                    tell(&format!(
+                        "was dropped, as the store has no thread {}.",
+                        to_text(&settlement.delivery.thread_id)
+                    ));
+                    break;
+                }
+                Err(cause) => tell(&format!("was not stored: {cause}")),
+            }
             if until(self.stopped.clone(), pause_after(self.client, failures)).await.is_none() {
                 return;
             }
-            settled = settle(self.store, &settlement).await;
         }
-
         let ack = MessagesAck { message };
         let acking = persist(self.client, self.on_error, || self.client.ask::<MessageReply>(Verb::MessagesAck, &ack));
-        let parting = self.stopped.clone().then(|_| self.client.host().sleep(PARTING_MS));
-        if let Some(Err(error)) = until(parting, acking).await {
+        if let Err(error) = acking.await {
             (self.on_error)(&error.error);
         }
     }

@@ -15,5 +15,5 @@ pub use deliver::{deliver_outcomes, delivery_of};
 pub use loops::OnError;
 pub use receipt::{DetachedDelegationOutcome, DetachedDelegationReceipt, Standing, Started};
 pub use runs::{Delegate, cancel, delegate, finish, outcome};
-pub use settle::{ChatMessage, ChatStore, DetachedDelivery, Settlement, ToolCallUpdate, settle};
+pub use settle::{ChatMessage, ChatStore, DetachedDelivery, Settled, Settlement, ToolCallUpdate, settle};
 pub use work::{Handler, WorkOptions, work};

@@ -59,13 +59,22 @@ pub struct Settlement {
     pub outcome: DetachedDelegationOutcome,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Settled {
+    Now,
+    Earlier,
+    ThreadIsGone,
+}
+
 /// Does nothing if the thread is gone or already has this run's message, so it is safe to repeat after any failure.
-pub async fn settle(store: &dyn ChatStore, settlement: &Settlement) -> Result<(), String> {
+pub async fn settle(store: &dyn ChatStore, settlement: &Settlement) -> Result<Settled, String> {
     let Settlement { delivery, parent_run_id, outcome } = settlement;
     let queue = RunQueue::join(&outcome.run_id);
     let _turn = queue.turn.lock().await;
-    if store.run_ids(&delivery.thread_id).await?.is_none_or(|run_ids| run_ids.contains(&outcome.run_id)) {
-        return Ok(());
+    match store.run_ids(&delivery.thread_id).await? {
+        None => return Ok(Settled::ThreadIsGone),
+        Some(run_ids) if run_ids.contains(&outcome.run_id) => return Ok(Settled::Earlier),
+        Some(_) => {}
     }
     // The message is what marks the run as settled, so it is written last.
     let update = ToolCallUpdate {
@@ -82,7 +91,7 @@ pub async fn settle(store: &dyn ChatStore, settlement: &Settlement) -> Result<()
         agent_name: outcome.agent.clone(),
         run_id: outcome.run_id.clone(),
     };
-    store.append_message(message).await
+    store.append_message(message).await.map(|()| Settled::Now)
 }
 
 type Turn = Arc<AsyncMutex<()>>;

@@ -14,7 +14,7 @@ use crate::surface::{Callbacks, Operation, parse};
 
 /// The arguments of the receipt and settle functions. Each uses the ones that it needs.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Arguments {
     agent: String,
     #[serde(alias = "run_id")]
@@ -79,7 +79,9 @@ pub fn operate(client: &Client, name: &str, input: &str, callbacks: &Arc<dyn Cal
         "cancel" => async move { Ok(to_text(&cancel(&client, &parse::<AboutRun>(&input)?.run_id).await?)) }.boxed(),
         "finish" => async move {
             let AboutRun { run_id, text, error, .. } = parse(&input)?;
-            Ok(to_text(&finish(&client, &run_id, error.map_or(Ok(text.unwrap_or_default()), Err)).await?))
+            let answer =
+                error.map(Err).or(text.map(Ok)).ok_or_else(|| Error::rejected("`finish` needs `text` or `error`."))?;
+            Ok(to_text(&finish(&client, &run_id, answer).await?))
         }
         .boxed(),
         "work" => async move {

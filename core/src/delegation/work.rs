@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::loops::{Jobs, OnError, PARTING_MS, alongside, pause_after, persist};
 use super::{Standing, finish, outcome};
 use crate::host::{BoxFuture, until, within};
+use crate::json::Members;
 use crate::postoffice::wire::{Message, MessagesPage, MessagesRead};
 use crate::postoffice::{Client, Code, Error, MAX_WAIT_MS, Verb};
 
@@ -18,6 +19,8 @@ const DEFAULT_LEASE_MS: u64 = 30_000;
 const SHORTEST_LEASE_MS: u64 = 30;
 /// Most quick runs are over by then, and never cost the extra request that watches for a cancellation.
 const WATCH_AFTER_MS: u64 = 250;
+/// Whatever stops a worker often breaks its handlers a moment sooner, and that is no fault of their runs.
+const FAILURE_GRACE_MS: u64 = 150;
 const MAX_REASON_CHARS: usize = 4000;
 
 /// Does one run's work, giving the answer or the reason that there is none. Its future is dropped if the run is
@@ -60,6 +63,9 @@ pub async fn work(
     let worker = Worker { client, handler, on_error, lease_ms, stopped: stopped.shared() };
     let mut jobs = Jobs::new();
     let taking = async {
+        if let Err(error) = worker.check_scope().await {
+            return error;
+        }
         loop {
             while jobs.len() >= slots {
                 jobs.next().await;
@@ -83,6 +89,18 @@ impl Worker<'_> {
         Ok(self.client.ask::<MessagesPage>(Verb::MessagesRead, &read).await?.messages)
     }
 
+    /// A token that can take runs and not end them would use up their attempts.
+    async fn check_scope(&self) -> Result<(), Error> {
+        let reply = persist(self.client, self.on_error, || self.client.call(Verb::AgentsList, "{}")).await?;
+        let scopes = serde_json::from_str::<Members>(&reply).ok().and_then(|reply| reply.read::<Vec<&str>>("scopes"));
+        match scopes.is_some_and(|scopes| !scopes.contains(&"postoffice.write")) {
+            true => {
+                Err(Error::new(Code::Forbidden, "A worker's token needs the scope postoffice.write to end its runs."))
+            }
+            false => Ok(()),
+        }
+    }
+
     async fn take(&self, free_slots: usize) -> Result<Vec<Message>, Error> {
         let (lease_ms, limit, wait_ms) = (Some(self.lease_ms), Some(free_slots as u64), Some(MAX_WAIT_MS));
         persist(self.client, self.on_error, || {
@@ -95,7 +113,13 @@ impl Worker<'_> {
         let (run_id, lease) = (request.id.clone(), request.lease.clone().unwrap_or_default());
         let mut keeping = pin!(self.keep(&lease).fuse());
         let watching = pin!(self.watch(&run_id));
-        let handling = until(select(keeping.as_mut(), watching), (self.handler)(request));
+        let handling = until(select(keeping.as_mut(), watching), async {
+            let answer = (self.handler)(request).await;
+            if answer.is_err() {
+                self.client.host().sleep(FAILURE_GRACE_MS).await;
+            }
+            answer
+        });
         let Some(handled) = until(self.stopped.clone(), handling).await else { return self.release(&lease).await };
         let Some(answer) = handled else { return };
 

@@ -7,7 +7,7 @@ import type { AgentStore } from './store.js';
 export interface LoopOptions {
   /** Stops the loop. Its promise then resolves, once it has put its affairs in order. */
   signal?: AbortSignal | undefined;
-  /** Hears of each failure that the loop is going to try again. */
+  /** Hears of each failure that the loop is going to try again. Default: `console.warn`, without repeats. */
   onError?: ((error: string) => void) | undefined;
 }
 
@@ -30,8 +30,14 @@ export type Handler = (message: Message, context: { signal: AbortSignal }) => un
 
 /** @internal */
 export function loopCallbacks({ signal, onError }: LoopOptions): Record<string, Callback> {
+  if (signal && typeof signal.addEventListener !== 'function') throw new TypeError('`signal` must be an AbortSignal.');
+  let lastWarning: string | undefined;
+  const warn = (error: string): void => {
+    if (error !== lastWarning) console.warn(`sortroom: ${error}`);
+    lastWarning = error;
+  };
   return {
-    onError: (error: string) => void onError?.(error),
+    onError: (error: string) => void (onError ?? warn)(error),
     stopped: (_: null, loopEnded: AbortSignal) =>
       new Promise<void>((resolve) => {
         if (signal?.aborted) return resolve();

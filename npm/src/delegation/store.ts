@@ -17,6 +17,9 @@ export interface AgentStore {
 
 /** @internal Only what the core needs crosses into it, since a store's own rows may not be JSON. */
 export function storeCallbacks(store: AgentStore): Record<string, Callback> {
+  for (const method of ['getThread', 'updateToolCall', 'appendMessage'] as const) {
+    if (typeof store?.[method] !== 'function') throw new TypeError(`The store has no method ${method}.`);
+  }
   return {
     async runIds(threadId: string) {
       const thread = await store.getThread(threadId);

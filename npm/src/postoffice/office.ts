@@ -1,5 +1,6 @@
 import { type DeliverOptions, type Handler, loopCallbacks, type WorkOptions } from '../delegation/loops.js';
 import { storeCallbacks } from '../delegation/store.js';
+import { describe } from '../thrown.js';
 import { type Fetch, fetchTransport, type Transport } from '../transport.js';
 import type * as wire from '../wire.js';
 import { Connection, connections } from './connection.js';
@@ -94,9 +95,10 @@ export class PostOffice {
   /** The run's outcome, or its receipt if it has not ended within `waitMs`. Marks nothing. */
   outcome(
     runId: string,
-    { waitMs, signal }: CallOptions & { waitMs?: number | undefined } = {},
+    { waitMs = 0, signal }: CallOptions & { waitMs?: number | undefined } = {},
   ): Result<wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt> {
-    return this.#connection.operate({ runId, waitMs }, { name: 'outcome', signal });
+    const wholeMs = Math.min(Math.max(Math.ceil(waitMs), 0), Number.MAX_SAFE_INTEGER);
+    return this.#connection.operate({ runId, waitMs: wholeMs }, { name: 'outcome', signal });
   }
 
   /** Ends a run that the caller started. If it has already ended, the error's `reason` is `run_settled`. */
@@ -110,7 +112,11 @@ export class PostOffice {
     ending: { text: string } | { error: string },
     options?: CallOptions,
   ): Result<wire.DetachedDelegationOutcome> {
-    return this.#connection.operate({ ...ending, runId }, { name: 'finish', signal: options?.signal });
+    const { text, error } = Object(ending) as { text?: string; error?: unknown };
+    return this.#connection.operate(
+      { runId, text, error: error == null ? undefined : describe(error) },
+      { name: 'finish', signal: options?.signal },
+    );
   }
 
   /**

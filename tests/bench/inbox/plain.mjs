@@ -11,4 +11,3 @@ export function plainDigest(entries) {
     .map(([from, lines]) => `From ${from} — ${lines.length} updates:\n${lines.join('\n')}`)
     .join('\n\n');
 }
-
