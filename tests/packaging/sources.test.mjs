@@ -3,6 +3,7 @@
 // To save many minutes they share the checkout's cargo target folder, and pip and cargo use the dev profile. The
 // commands are otherwise those of docs/install.md.
 
+import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
@@ -34,9 +35,19 @@ test('npm, pip and cargo each install from a git URL, and the three run an excha
   await exchange({ project, python: join(bin, 'python'), command: join(root, 'bin/sortroom') });
 });
 
+test('cargo adds the Rust API from a git URL, with no server among its dependencies', async () => {
+  const folder = temporaryFolder();
+  await run(folder, ['cargo', 'init', '--name', 'user', '--vcs', 'none']);
+  await run(folder, ['cargo', 'add', '--git', await snapshot(), 'sortroom']);
+  const tree = await run(folder, ['cargo', 'tree', '--prefix', 'none', '--no-dedupe']);
+  assert.deepEqual(new Set(tree.match(/^sortroom\S*/gm)), new Set(['sortroom', 'sortroom-core']));
+});
+
 test('the source distribution builds, and gives the command', async () => {
   const project = temporaryFolder();
   await npmInstall(project, ['--offline', dist.tarball]);
+  // The archive's files have old times, so cargo would take an earlier build for theirs. All our crates use this one.
+  await run(checkout, ['cargo', 'clean', '--package', 'sortroom-core']);
   const bin = await pipInstall([dist.sdist], unoptimised);
   await exchange({ project, python: join(bin, 'python'), command: join(bin, 'sortroom') });
 });

@@ -1,4 +1,4 @@
-const { PostOffice, coalesce, messagesRead } = require('sortroom');
+const { Mailbox, PostOffice, appendInbox, digestSince, messagesRead } = require('sortroom');
 
 const { url, token, summary, digest } = JSON.parse(process.env.JOB);
 
@@ -8,5 +8,9 @@ test('sends and reads', async () => {
   await office.messagesSend({ to: 'reader', thread: thread.id, summary });
   Object.assign(process.env, { SORTROOM_URL: url, SORTROOM_TOKEN: token });
   const [message] = (await messagesRead({ box: 'thread', thread: thread.id })).messages;
-  expect(coalesce([{ from: message.from, kind: 'message', label: message.summary }])).toBe(digest);
+  appendInbox(thread.id, { from: message.from, tier: 'normal', kind: 'message', label: message.summary });
+  expect(digestSince(thread.id)).toBe(digest);
+  const batch = await new Mailbox({ node: thread.id }).next();
+  expect(batch.digest).toBe(digest);
+  await batch.commit();
 }, 60_000);

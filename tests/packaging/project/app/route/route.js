@@ -1,6 +1,7 @@
 import * as sortroom from 'sortroom';
-import { sendAndRead } from '../../call.mjs';
+import { nodeHttp } from 'sortroom/node-http';
+import { withFiles } from '../../files.mjs';
 
 export async function POST(request) {
-  return new Response(await sendAndRead(sortroom, await request.json()));
+  return new Response(await withFiles(sortroom, nodeHttp, await request.json()));
 }
