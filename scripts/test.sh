@@ -73,6 +73,9 @@ suite_postgres() {
 suite_crash() {
   need_postgres
   need_program strace strace
+  need_program openssl openssl
+  need_program sqlite3 sqlite3
+  need_program prlimit util-linux
   node_tests tests/crash "$@"
 }
 

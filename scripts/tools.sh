@@ -10,6 +10,8 @@ venv_bin=$cache/venv/bin
 export PATH=$root/build/bin:$root/node_modules/.bin:$venv_bin:$PATH
 export PYTHONPATH=$root/build/python
 export PYO3_PYTHON=$venv_bin/python
+# A server that starts and stops is no news in a test.
+export SORTROOM_LOG=${SORTROOM_LOG:-warn}
 
 say() { printf '==> %s\n' "$*" >&2; }
 fail() {

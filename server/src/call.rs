@@ -58,6 +58,8 @@ impl Call {
 pub(crate) enum Calls {
     One(Result<Call, Refusal>),
     Batch(Vec<Result<Call, Refusal>>),
+    /// Not a verb, but it needs a token and a turn in the same way.
+    Metrics,
 }
 
 impl Calls {
@@ -65,6 +67,7 @@ impl Calls {
         match self {
             Self::One(call) => std::slice::from_ref(call),
             Self::Batch(calls) => calls,
+            Self::Metrics => &[],
         }
     }
 }
@@ -76,6 +79,22 @@ impl Request {
     /// Never fails: what is wrong is told in the reply, once the token has been checked.
     pub fn parse(body: &[u8]) -> Self {
         Self(parse_body(body).unwrap_or_else(|refusal| Calls::One(Err(refusal))))
+    }
+
+    /// Roughly the memory that it holds beyond its text. A list of empty strings is many times the size of its JSON.
+    pub(crate) fn overhead_bytes(&self) -> usize {
+        let count = |list: &Option<Vec<String>>| list.as_ref().map_or(0, Vec::len);
+        let strings = |call: &Call| match &call.input {
+            Input::MessagesSend(send) => match &send.to {
+                Some(Recipients::Many(names)) => names.len() + count(&send.context_refs),
+                _ => count(&send.context_refs),
+            },
+            Input::MessagesRead(read) => count(&read.renew) + count(&read.release),
+            _ => 0,
+        };
+        let calls = self.0.all();
+        let strings: usize = calls.iter().flatten().map(|call| call.ignored.len() + strings(call)).sum();
+        1024 * calls.len().max(1) + 48 * strings
     }
 }
 

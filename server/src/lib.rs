@@ -13,6 +13,8 @@ pub mod http;
 mod id;
 mod ledger;
 mod limits;
+mod load;
+pub mod prune;
 mod refusal;
 mod scope;
 mod server;
@@ -20,6 +22,7 @@ pub mod store;
 mod time;
 mod verbs;
 
+pub use http::TlsFiles;
 pub use refusal::Reply;
 pub use scope::Scope;
 pub use server::{Config, Server, StartError};

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderValue, Uri};
@@ -10,7 +11,7 @@ use tokio::net::TcpSocket;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::engine::Engine;
-use crate::http::{self, Desk};
+use crate::http::{self, Desk, Door, Office, TlsFiles};
 use crate::store::{self, StoreError};
 
 /// Thousands of agents may reconnect in the same moment after a restart.
@@ -23,12 +24,25 @@ pub struct Config {
     pub listen: SocketAddr,
     /// Origins whose pages may call, such as `https://example.com`.
     pub allowed_origins: Vec<String>,
+    /// With these it speaks HTTPS, and nothing else.
+    pub tls: Option<TlsFiles>,
+    /// Further ones get 429. The process needs a descriptor for each, and about 128 more.
+    pub max_connections: usize,
+    /// How long a peer may stay idle, or take over a handshake, a request's head, its body or its reply.
+    pub idle_timeout: Duration,
 }
 
 impl Config {
     /// On a free port of this machine.
     pub fn local(db: impl Into<String>) -> Self {
-        Self { db: db.into(), listen: ([127, 0, 0, 1], 0).into(), allowed_origins: Vec::new() }
+        Self {
+            db: db.into(),
+            listen: ([127, 0, 0, 1], 0).into(),
+            allowed_origins: Vec::new(),
+            tls: None,
+            max_connections: 20_000,
+            idle_timeout: Duration::from_secs(60),
+        }
     }
 }
 
@@ -40,6 +54,8 @@ pub enum StartError {
     Listen(SocketAddr, std::io::Error),
     #[error("{0:?} is not an origin; write it like https://example.com or http://localhost:5173")]
     Origin(String),
+    #[error("cannot use TLS: {0}")]
+    Tls(String),
     #[error("cannot start a thread: {0}")]
     Threads(#[from] std::io::Error),
 }
@@ -66,6 +82,7 @@ impl Server {
     /// Also serves the program's own routes, which may call the post office through the [`Desk`].
     pub fn start_with(config: Config, extra: impl FnOnce(&Desk) -> Router) -> Result<Self, StartError> {
         let origins = config.allowed_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
+        let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose().map_err(StartError::Tls)?;
         // The engine has a thread to itself.
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 4);
         let store = store::open(&config.db)?;
@@ -73,16 +90,19 @@ impl Server {
             Builder::new_multi_thread().worker_threads(workers).thread_name("sortroom-http").enable_all().build()?;
         let entered = runtime.enter();
         let listener = listen(config.listen).map_err(|error| StartError::Listen(config.listen, error))?;
-        let url = format!("http://{}", listener.local_addr()?);
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (desk, engine) = Desk::open(Engine::new(store, None))?;
-        let router = http::router(desk.clone(), extra(&desk), origins);
+        let Config { max_connections, idle_timeout, .. } = config;
+        let door = Door { listener, tls, max_connections, idle_timeout, load: desk.load.clone() };
+        let router = http::router(Office { desk: desk.clone(), idle_timeout }, extra(&desk), origins);
         let (stop_accepting, stop) = oneshot::channel();
         let (still_serving, drained) = std::sync::mpsc::channel();
         runtime.spawn(async move {
-            http::serve(listener, router, stop).await;
+            door.serve(router, stop).await;
             drop(still_serving);
         });
         drop(entered);
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), url, max_connections, "started");
         Ok(Self { url, desk, running: Some(Running { runtime, stop_accepting, drained, engine }) })
     }
 
@@ -99,12 +119,14 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return };
+        tracing::info!("draining");
         drop(stop_accepting);
         self.desk.drain();
         let _ = drained.recv();
         runtime.shutdown_background();
         self.desk.stop();
         let _ = engine.join();
+        tracing::info!("stopped");
     }
 }
 

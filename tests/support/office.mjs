@@ -43,11 +43,13 @@ export function launch(command, args, options = {}) {
 export const sqliteFile = () => join(temporaryFolder(), 'office.db');
 
 export class Server {
+  static wrapper = [];
+
   /** `wrapper` is a command that runs the server, such as `['strace', …]`. */
   static async start({
     args = [],
     db = sharedPostgres ? freshDatabase(sharedPostgres) : sqliteFile(),
-    wrapper = [],
+    wrapper = Server.wrapper,
     command = 'sortroom',
   } = {}) {
     return Object.assign(new Server(), { args, db, wrapper, command, port: 0 }).restart();

@@ -18,7 +18,6 @@ use sortroom_core::postoffice::{Client, MAX_REQUEST_BYTES};
 use sortroom_server::Reply;
 use sortroom_server::http::{Desk, bearer_token};
 use tower_http::cors::{AllowHeaders, CorsLayer};
-use tracing_subscriber::filter::{LevelFilter, Targets};
 
 use super::Tools;
 
@@ -49,11 +48,6 @@ pub fn routes(desk: &Desk, allowed_origins: &[String]) -> Router {
         origins,
     };
     Router::new().route("/mcp", any(serve).layer(cors)).with_state(Arc::new(endpoint))
-}
-
-/// rmcp logs three lines for each request, and an error when a client merely hangs up.
-pub fn log_filter() -> Targets {
-    Targets::new().with_default(LevelFilter::TRACE).with_target("rmcp", LevelFilter::OFF)
 }
 
 /// The client of whoever made the request.

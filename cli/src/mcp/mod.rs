@@ -5,7 +5,7 @@ mod schema;
 mod tools;
 
 use anyhow::Result;
-pub use http::{log_filter, routes};
+pub use http::routes;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,

@@ -1,5 +1,7 @@
 //! The commands that work on the database itself.
 
+mod backup;
+mod prune;
 mod serve;
 mod token;
 
@@ -17,6 +19,15 @@ pub enum Command {
     /// Issue, list and revoke agents' tokens
     #[command(after_help = "Example:\n  sortroom token issue planner --save")]
     Token(token::Token),
+    /// Copy a SQLite database to a new file, while the post office runs
+    #[command(after_help = "Example:\n  sortroom backup monday.db")]
+    Backup(backup::Backup),
+    /// Put a backup in place of a SQLite database, while the post office is stopped
+    #[command(after_help = "Example:\n  sortroom restore monday.db")]
+    Restore(backup::Backup),
+    /// Delete old mail that is acked, and old runs and offers that have ended
+    #[command(after_help = "Example:\n  sortroom prune --older-than 90d --dry-run")]
+    Prune(prune::Prune),
 }
 
 impl Command {
@@ -24,6 +35,9 @@ impl Command {
         match self {
             Self::Serve(serve) => serve.run(),
             Self::Token(token) => token.run(),
+            Self::Backup(backup) => backup.take(),
+            Self::Restore(backup) => backup.restore(),
+            Self::Prune(prune) => prune.run(),
         }
     }
 }

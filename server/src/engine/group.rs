@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use sortroom_core::postoffice::BATCH_FULL;
 
 use super::Job;
+use super::tally::{Ending, Tally, ending};
 use super::waiting::Waiting;
 use crate::call::{Call, Calls};
 use crate::id::{Key, org_of};
@@ -12,7 +13,11 @@ use crate::ledger::{Caller, Ledger, Topic};
 use crate::limits::MAX_ANSWER_BYTES;
 use crate::refusal::{Refusal, Reply, Stop};
 use crate::store::StoreResult;
-use crate::verbs::{Turn, apply_deadlines, foresee};
+use crate::verbs::{Answer, Turn, apply_deadlines, foresee};
+
+/// How long a job may wait for other replies to be written, and how often it looks.
+const MAX_CROWDED_MS: i64 = 1000;
+const CROWDED_RETRY_MS: i64 = 5;
 
 /// A job whose token has been accepted.
 pub struct Errand {
@@ -31,7 +36,7 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn run(self, ledger: &mut Ledger, waiting: &mut Waiting, now: i64) {
+    pub fn run(self, ledger: &mut Ledger, waiting: &mut Waiting, tally: &mut Tally, now: i64) {
         let callers = self.errands.iter().map(|errand| errand.caller.org);
         let seen = self.sightings.iter().map(|(agent, _)| org_of(*agent));
         let orgs: Vec<Key> = callers.chain(seen).chain(self.overdue_orgs.iter().copied()).collect();
@@ -40,6 +45,7 @@ impl Group {
         }
         let mut pending = VecDeque::from(self.errands);
         let mut done = Vec::with_capacity(pending.len());
+        let mut endings = Vec::with_capacity(pending.len());
         let committed = ledger.transaction(orgs, now, |ledger| {
             for Errand { job, caller, .. } in &pending {
                 job.calls.all().iter().flatten().for_each(|call| foresee(ledger, *caller, call));
@@ -51,40 +57,68 @@ impl Group {
                     pending.extend(waiting.take_woken(&ledger.take_changes()));
                 }
                 let Some(errand) = pending.front() else { return StoreResult::Ok(()) };
-                let (reply, awaiting) =
-                    carry_out(Turn { ledger, caller: errand.caller, presence: &waiting.presence }, &errand.job.calls)?;
+                if errand.job.tab.as_ref().is_some_and(|tab| !tab.load.has_room_for_replies()) {
+                    put_off(pending.pop_front().expect("it was just at the front"), waiting, tally, now);
+                    continue;
+                }
+                let (turn, ended_before) =
+                    (Turn { ledger, caller: errand.caller, presence: &waiting.presence }, endings.len());
+                let (reply, awaiting) = carry_out(turn, &errand.job.calls, tally, &mut endings)?;
                 let errand = pending.pop_front().expect("it was just at the front");
-                match awaiting.filter(|_| errand.wait_until > now) {
-                    Some(topic) => waiting.park(errand, topic),
-                    None => done.push((errand.job, reply)),
+                if let Some(topic) = awaiting.filter(|_| errand.wait_until > now) {
+                    endings.truncate(ended_before);
+                    waiting.park(errand, topic);
+                } else {
+                    errand.job.tab.iter().for_each(|tab| tab.add_reply(reply.body.capacity()));
+                    done.push((errand, reply));
                 }
             }
         });
         match committed {
-            Ok(()) => done.into_iter().for_each(|(job, reply)| job.answer(reply)),
+            Ok(()) => {
+                done.into_iter().for_each(|(errand, reply)| errand.job.answer(reply));
+                endings.into_iter().for_each(|ending| tally.count(ending));
+            }
             Err(error) => {
                 tracing::error!(%error, "a group of requests was not stored");
-                let jobs = done.into_iter().map(|(job, _)| job).chain(pending.into_iter().map(|errand| errand.job));
-                jobs.for_each(|job| job.answer(&error));
+                let reply = Reply::from(&error);
+                for Errand { job, caller, .. } in done.into_iter().map(|(errand, _)| errand).chain(pending) {
+                    tally.count_all(caller.org, &job.calls, reply.status);
+                    job.answer(reply.clone());
+                }
             }
         }
     }
 }
 
+/// Room for its reply comes back as soon as this group's replies are written, unless their readers are slow.
+fn put_off(mut errand: Errand, waiting: &mut Waiting, tally: &mut Tally, now: i64) {
+    let since = *errand.job.crowded_since.get_or_insert(now);
+    match errand.job.tab.as_ref().filter(|_| (now - since).abs() >= MAX_CROWDED_MS) {
+        None => waiting.put_off(errand, now + CROWDED_RETRY_MS),
+        Some(tab) => {
+            let refusal = tab.load.refuse("the replies that are not yet taken have reached their limit of 64 MiB");
+            tally.count_all(errand.caller.org, &errand.job.calls, 429);
+            errand.job.answer(refusal);
+        }
+    }
+}
+
 /// The reply, and what a read that found nothing would wait for.
-fn carry_out(mut turn: Turn, calls: &Calls) -> StoreResult<(Reply, Option<Topic>)> {
-    let mut one = |call: &Result<Call, Refusal>| match call
-        .as_ref()
-        .map_err(|refusal| refusal.clone().into())
-        .and_then(|call| turn.carry_out(call))
-    {
-        Ok(answer) => Ok((Reply { status: 200, body: answer.json }, answer.awaiting)),
-        Err(Stop::Refused(refusal)) => Ok((refusal.into(), None)),
-        Err(Stop::Failed(error)) => Err(error),
+fn carry_out(
+    mut turn: Turn,
+    calls: &Calls,
+    tally: &Tally,
+    endings: &mut Vec<Ending>,
+) -> StoreResult<(Reply, Option<Topic>)> {
+    let mut one = |call: &Result<Call, Refusal>| {
+        let ruling = call.as_ref().map_err(|refusal| refusal.clone().into()).and_then(|call| turn.carry_out(call));
+        replied(ruling).inspect(|(reply, _)| endings.push(ending(turn.caller.org, call, reply.status)))
     };
     let calls = match calls {
         Calls::One(call) => return one(call),
         Calls::Batch(calls) => calls,
+        Calls::Metrics => return replied(turn.metrics(tally).map(Answer::from)),
     };
     let mut body = String::from("[");
     for (index, call) in calls.iter().enumerate() {
@@ -104,4 +138,12 @@ fn carry_out(mut turn: Turn, calls: &Calls) -> StoreResult<(Reply, Option<Topic>
         ]);
     }
     Ok((Reply { status: 200, body: body + "]" }, None))
+}
+
+fn replied(ruling: Result<Answer, Stop>) -> StoreResult<(Reply, Option<Topic>)> {
+    match ruling {
+        Ok(answer) => Ok((Reply { status: 200, body: answer.json }, answer.awaiting)),
+        Err(Stop::Refused(refusal)) => Ok((refusal.into(), None)),
+        Err(Stop::Failed(error)) => Err(error),
+    }
 }

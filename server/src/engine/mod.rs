@@ -5,18 +5,23 @@
 
 mod group;
 mod presence;
+mod tally;
 mod waiting;
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use futures_channel::oneshot;
 use group::{Errand, Group};
 pub(crate) use presence::Presence;
 use sortroom_core::postoffice::MAX_WAIT_MS;
+pub(crate) use tally::Tally;
 use waiting::Waiting;
 
 use crate::call::{Calls, Request};
 use crate::id::{Key, org_of};
 use crate::ledger::{Caller, Ledger, TokenHash};
+use crate::load::Tab;
 use crate::refusal::{Refusal, Reply};
 use crate::store::{News, Store, StoreResult};
 
@@ -28,13 +33,17 @@ pub struct Job {
     token: TokenHash,
     calls: Calls,
     reply_to: oneshot::Sender<Reply>,
+    /// Without one, its memory is not counted.
+    pub(crate) tab: Option<Arc<Tab>>,
+    /// When it first found no room for its reply.
+    crowded_since: Option<i64>,
 }
 
 impl Job {
     /// Dropping the receiver withdraws a read that is waiting.
     pub fn new(token: &str, request: Request) -> (Self, oneshot::Receiver<Reply>) {
         let (reply_to, reply) = oneshot::channel();
-        (Self { token: TokenHash::of(token), calls: request.0, reply_to }, reply)
+        (Self { token: TokenHash::of(token), calls: request.0, reply_to, tab: None, crowded_since: None }, reply)
     }
 
     fn answer(self, reply: impl Into<Reply>) {
@@ -47,6 +56,7 @@ pub struct Engine {
     callers: HashMap<TokenHash, Caller>,
     revocations: Option<i64>,
     waiting: Waiting,
+    tally: Tally,
     next_tick: i64,
     is_draining: bool,
 }
@@ -59,6 +69,7 @@ impl Engine {
             callers: HashMap::default(),
             revocations: None,
             waiting: Waiting::default(),
+            tally: Tally::default(),
             next_tick: 0,
             is_draining: false,
         }
@@ -116,7 +127,7 @@ impl Engine {
             };
             self.admit(job, now + wait_ms, now, &mut group);
         }
-        group.run(&mut self.ledger, &mut self.waiting, now);
+        group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);
     }
 
     fn admit(&mut self, job: Job, wait_until: i64, now: i64, group: &mut Group) {

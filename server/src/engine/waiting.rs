@@ -20,9 +20,21 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn park(&mut self, errand: Errand, topic: Topic) {
+    pub fn park(&mut self, mut errand: Errand, topic: Topic) {
+        errand.job.crowded_since = None;
+        errand.job.tab.iter().for_each(|tab| tab.start_waiting());
+        self.hold(errand.wait_until, errand, topic);
+    }
+
+    /// Keeps any errand, a write too, for a later turn.
+    pub fn put_off(&mut self, errand: Errand, until: i64) {
+        // No organisation has this key, so only the time wakes it.
+        self.hold(until, errand, Topic::Org(0));
+    }
+
+    fn hold(&mut self, until: i64, errand: Errand, topic: Topic) {
         self.parked_so_far += 1;
-        let ticket = (errand.wait_until, self.parked_so_far);
+        let ticket = (until, self.parked_so_far);
         self.presence.count_waiting(errand.caller.agent, 1);
         self.by_topic.entry(topic).or_default().insert(ticket);
         self.errands.insert(ticket, (errand, topic));

@@ -75,6 +75,10 @@ pub struct MessageRecord {
 }
 
 impl MessageRecord {
+    pub fn into_unread(self) -> Self {
+        Self { status: MessageStatus::Sent, read_at: None, acked_at: None, ..self }
+    }
+
     /// The message as a reader gets it. `body` is a JSON string, and `lease` has the number of attempts beside it.
     pub fn json(&self, body: Option<&str>, lease: Option<(Id, i64)>) -> String {
         let mut json = String::with_capacity(self.doc.len() + body.map_or(0, str::len) + 128);
@@ -147,7 +151,17 @@ impl Ledger {
         keys.iter().for_each(|key| self.store.expect(MESSAGE, params![*key]));
     }
 
-    fn stored_message(&mut self, key: Key) -> StoreResult<Option<MessageRecord>> {
+    /// The reply to the send that made these.
+    pub fn send_reply(&mut self, messages: &[MessageRecord], with_list: bool) -> StoreResult<String> {
+        let first = messages[0].json(self.body(messages[0].body)?.as_deref(), None);
+        if !with_list {
+            return Ok([r#"{"message":"#, &first, "}"].concat());
+        }
+        let all: Vec<_> = messages.iter().map(|message| message.json(None, None)).collect();
+        Ok([r#"{"message":"#, &first, r#","messages":["#, &all.join(","), "]}"].concat())
+    }
+
+    pub(super) fn stored_message(&mut self, key: Key) -> StoreResult<Option<MessageRecord>> {
         self.store.row(MESSAGE, params![key], |row| {
             Ok(MessageRecord {
                 id: Id { key, nonce: row.int(0)? },

@@ -5,6 +5,7 @@ mod handoffs;
 mod messages;
 mod pages;
 mod receipts;
+mod retention;
 mod runs;
 mod threads;
 mod tokens;
@@ -17,6 +18,7 @@ pub use pages::{Filter, Listing, Span};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 pub use receipts::{Receipt, Success};
+pub use retention::{Chore, Seen, Sweep};
 pub use runs::RunRecord;
 pub use tokens::{Caller, TokenHash, TokenRecord};
 

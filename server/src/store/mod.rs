@@ -1,5 +1,6 @@
 //! The little that the post office asks of a database: transactions, and statements in SQL that both stores speak.
 
+pub mod backup;
 mod postgres;
 mod sqlite;
 

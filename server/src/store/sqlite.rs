@@ -14,7 +14,7 @@ use crate::id::Key;
 
 const MIGRATIONS: &[M] = &[M::up(include_str!("../../migrations/sqlite/1.sql"))];
 /// "Srtm", which marks a file as ours.
-const APPLICATION_ID: i64 = 0x5372_746d;
+pub(super) const APPLICATION_ID: i64 = 0x5372_746d;
 
 pub struct Sqlite {
     connection: Connection,
@@ -25,9 +25,7 @@ impl Sqlite {
     pub fn open(path: &Path) -> StoreResult<Self> {
         let named = |cause: &dyn std::fmt::Display| StoreError::Other(format!("{}: {cause}", path.display()));
         create_privately(path).map_err(|cause| named(&cause))?;
-        // Migrating takes a read lock and then a write lock, which fails at once if two processes start together.
-        let turn = private_file(&path.with_added_extension("lock")).map_err(|cause| named(&cause))?;
-        turn.lock().map_err(|cause| named(&cause))?;
+        let _turn = take_turn(path).map_err(|cause| named(&cause))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let opened = Connection::open_with_flags(path, flags).map_err(StoreError::from).and_then(Self::prepare);
         opened.map_err(|error| if matches!(error, StoreError::Other(_)) { named(&error) } else { error })
@@ -39,7 +37,11 @@ impl Sqlite {
     }
 
     fn prepare(mut connection: Connection) -> StoreResult<Self> {
-        connection.busy_timeout(Duration::from_secs(5))?;
+        // SQLite's own handler backs off to ten tries a second, which can miss every gap between a busy server's commits.
+        connection.busy_handler(Some(|tries| {
+            std::thread::sleep(Duration::from_millis(1));
+            tries < 5000
+        }))?;
         let application_id: i64 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
         if application_id != APPLICATION_ID {
             if connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
@@ -67,8 +69,15 @@ impl Sqlite {
     }
 }
 
+/// Migrating takes a read lock and then a write lock, which fails at once if two processes start together.
+pub(super) fn take_turn(path: &Path) -> std::io::Result<std::fs::File> {
+    let turn = private_file(&path.with_added_extension("lock"))?;
+    turn.lock()?;
+    Ok(turn)
+}
+
 /// SQLite gives its log the permissions of the database.
-fn create_privately(path: &Path) -> std::io::Result<()> {
+pub(super) fn create_privately(path: &Path) -> std::io::Result<()> {
     // Closing any descriptor of a file drops the locks that this process holds on it, so one that exists is left alone.
     if path.exists() {
         return Ok(());

@@ -3,6 +3,7 @@
 mod agents;
 mod handoff;
 mod leases;
+mod metrics;
 mod read;
 mod runs;
 mod send;
@@ -59,6 +60,9 @@ impl Turn<'_> {
         let Some(key) = call.input.idempotency_key() else { return Ok(None) };
         let Some(receipt) = self.ledger.receipt(self.caller.agent, call.verb, key)? else { return Ok(None) };
         match (receipt.success, &call.input) {
+            (Success::Reply(json), Input::MessagesSend(send)) if receipt.fingerprint == call.fingerprint => {
+                Ok(Some(send::sent_before_pruning(send, json)))
+            }
             (Success::Reply(json), _) if receipt.fingerprint == call.fingerprint => Ok(Some(json)),
             (Success::Messages { first, count }, Input::MessagesSend(send))
                 if receipt.fingerprint == call.fingerprint =>

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use sortroom_core::json::to_text;
+use serde_json::value::RawValue;
+use sortroom_core::json::{Members, to_text};
 use sortroom_core::postoffice::Verb;
-use sortroom_core::postoffice::wire::{Intent, MessageStatus, MessagesSend, Recipients, SendIntent};
+use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, SendIntent};
 
 use super::{Ruling, Turn};
 use crate::Scope;
@@ -26,23 +27,14 @@ impl Turn<'_> {
             None => self.post_copies(send)?,
         };
         let success = Success::Messages { first: messages[0].id.key, count: messages.len() as i64 };
-        Ok((self.reply(send, &messages)?, success))
+        Ok((self.ledger.send_reply(&messages, wants_list(send))?, success))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
     pub(super) fn sent_before(&mut self, send: &MessagesSend, keys: Range<Key>) -> Ruling<String> {
-        let as_sent = |stored| MessageRecord { status: MessageStatus::Sent, read_at: None, acked_at: None, ..stored };
-        let messages = keys.map(|key| self.ledger.message(key).map(as_sent)).collect::<Result<Vec<_>, _>>()?;
-        self.reply(send, &messages)
-    }
-
-    fn reply(&mut self, send: &MessagesSend, messages: &[MessageRecord]) -> Ruling<String> {
-        let first = messages[0].json(self.ledger.body(messages[0].body)?.as_deref(), None);
-        if send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*")) {
-            return Ok([r#"{"message":"#, &first, "}"].concat());
-        }
-        let all: Vec<_> = messages.iter().map(|message| message.json(None, None)).collect();
-        Ok([r#"{"message":"#, &first, r#","messages":["#, &all.join(","), "]}"].concat())
+        let messages: Result<Vec<_>, _> =
+            keys.map(|key| self.ledger.message(key).map(MessageRecord::into_unread)).collect();
+        Ok(self.ledger.send_reply(&messages?, wants_list(send))?)
     }
 
     fn post_copies(&mut self, send: &MessagesSend) -> Ruling<Vec<MessageRecord>> {
@@ -135,6 +127,18 @@ impl Turn<'_> {
         let detail =
             format!("{} has {MAX_UNACKED} unacked messages, which is the limit.", self.ledger.name_of(recipient)?);
         Err(Refusal::new(429, "mailbox_full", detail).into())
+    }
+}
+
+fn wants_list(send: &MessagesSend) -> bool {
+    !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*"))
+}
+
+/// A prune cannot tell how `to` was written, so the reply that it keeps for a send always has the list.
+pub(super) fn sent_before_pruning(send: &MessagesSend, kept: String) -> String {
+    match serde_json::from_str::<Members>(&kept).ok().and_then(|reply| reply.read::<Box<RawValue>>("message")) {
+        Some(message) if !wants_list(send) => [r#"{"message":"#, message.get(), "}"].concat(),
+        _ => kept,
     }
 }
 

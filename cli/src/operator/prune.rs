@@ -1,0 +1,49 @@
+//! `sortroom prune`.
+
+use std::io::{Write, stdout};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use sortroom_server::prune::{self, Progress, Pruned};
+
+use super::Database;
+
+#[derive(Args)]
+pub struct Prune {
+    #[command(flatten)]
+    database: Database,
+    /// How long to keep what is acked or ended, such as 36h or 90d
+    #[arg(long, value_name = "DURATION")]
+    older_than: humantime::Duration,
+    /// Count, but delete nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Prune {
+    pub fn run(self) -> Result<()> {
+        let prune = prune::Prune { dry_run: self.dry_run, ..prune::Prune::older_than(self.older_than.into()) };
+        // It is drawn on standard error, and only if that is a terminal.
+        let style = ProgressStyle::with_template("{wide_bar} {percent}%, {msg} rows looked at")?;
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        let show = move |Progress { rows, done, total }| {
+            bar.set_length(total);
+            bar.set_message(HumanCount(rows).to_string());
+            bar.set_position(done);
+        };
+        let pruned = self.database.open()?.admin().prune(&prune, show).context("pruning stopped part of the way")?;
+        if self.json {
+            return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&pruned)?)?);
+        }
+        let Pruned { messages, runs, handoffs, idempotency_keys } = pruned;
+        let [messages, runs, handoffs, keys] =
+            [(messages, "message"), (runs, "run"), (handoffs, "offer"), (idempotency_keys, "expired idempotency key")]
+                .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        let verb = if self.dry_run { "Would delete" } else { "Deleted" };
+        Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs} and {keys}.")?)
+    }
+}

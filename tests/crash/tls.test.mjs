@@ -1,0 +1,80 @@
+// HTTPS with a private authority, from each client.
+
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { Server, temporaryFolder } from '../support/office.mjs';
+import { dial, request } from '../support/sockets.mjs';
+
+const folder = temporaryFolder();
+const file = (name) => join(folder, name);
+
+function certify(name, flags = '') {
+  const make = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name}`;
+  const args = `${make} -keyout ${name}.key -out ${name}.pem ${flags}`.trim().split(' ');
+  execFileSync('openssl', args, { cwd: folder, stdio: 'pipe' });
+}
+certify('authority');
+certify('stranger');
+certify('middle', '-CA authority.pem -CAkey authority.key');
+certify(
+  'leaf',
+  '-CA middle.pem -CAkey middle.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1',
+);
+// As a Windows editor would save it.
+const chain = ['leaf.pem', 'middle.pem'].map((name) => readFileSync(file(name), 'utf8')).join('\n');
+writeFileSync(file('chain.pem'), `\ufeff${chain.trim().replaceAll('\n', '\r\n')}`);
+
+const flags = (cert, key) => ['--tls-cert', file(cert), '--tls-key', file(key)];
+const server = await Server.start({ args: [...flags('chain.pem', 'leaf.key'), '--idle-timeout', '3s'] });
+after(() => server.stop());
+const token = server.token('trusting-agent');
+
+const inNode = (options) => [
+  process.execPath,
+  '-e',
+  `new (require('sortroom').PostOffice)(${options}).agentsList().then((reply) => console.log(JSON.stringify(reply)))`,
+];
+const CLIENTS = {
+  'Node with fetch': ['NODE_EXTRA_CA_CERTS', inNode('{}')],
+  'Node with node:https': ['NODE_EXTRA_CA_CERTS', inNode(`{ transport: require('sortroom/node-http').nodeHttp() }`)],
+  Python: ['SSL_CERT_FILE', ['python', '-c', 'import sortroom; print(sortroom.PostOffice().agents_list())']],
+  Rust: ['SSL_CERT_FILE', ['sortroom', 'agents']],
+};
+
+for (const [client, [variable, [program, ...args]]] of Object.entries(CLIENTS)) {
+  test(`${client} trusts the post office through ${variable}, and not otherwise`, () => {
+    const run = (trusted, url = server.url) => {
+      const env = { ...process.env, SORTROOM_URL: url, SORTROOM_TOKEN: token, [variable]: trusted && file(trusted) };
+      const { stdout, stderr } = spawnSync(program, args, { env, encoding: 'utf8' });
+      return stdout + stderr;
+    };
+    assert.match(run('authority.pem'), /trusting-agent/);
+    const byOtherName = server.url.replace('127.0.0.1', 'localhost');
+    for (const output of [run(undefined), run('stranger.pem'), run('authority.pem', byOtherName)]) {
+      assert.match(output, /cert/i);
+      assert.doesNotMatch(output, /trusting-agent/);
+    }
+  });
+}
+
+test('plain HTTP gets no answer, and a handshake that never starts is closed', async () => {
+  const [plain, silent] = [await dial(server), await dial(server)];
+  plain.write(request(token, { verb: 'agents.list' }));
+  assert.doesNotMatch(await plain.heard, /HTTP/);
+  assert.equal(await silent.heard, '');
+});
+
+test('a wrong certificate or key stops the start, with the cause', () => {
+  const causes = [
+    [flags('absent.pem', 'leaf.key'), /absent\.pem: No such file/],
+    [flags('leaf.key', 'leaf.key'), /leaf\.key: it holds no certificate/],
+    [flags('leaf.pem', 'leaf.pem'), /leaf\.pem: it holds no unencrypted private key/],
+    [flags('leaf.pem', 'stranger.key'), /stranger\.key: .*key/i],
+    [['--tls-cert', file('leaf.pem')], /--tls-key/],
+  ];
+  for (const [given, cause] of causes)
+    assert.throws(() => server.operate('serve', '--listen', '127.0.0.1:0', ...given), cause);
+});
