@@ -72,7 +72,13 @@ export class Mailbox implements AsyncIterable<Batch> {
   }
 
   /** Waits for a batch. `null` once the time is up, the signal aborts or the mailbox is closed. */
-  async next({ timeoutMs, busy, signal }: NextOptions = {}): Promise<Batch | null> {
+  async next(options: NextOptions = {}): Promise<Batch | null> {
+    const { timeoutMs, busy, signal } = options;
+    if (typeof options !== 'object' || Number.isNaN(timeoutMs)) {
+      throw new InboxError('INBOX_INVALID', '`next` takes options, such as { timeoutMs: 1000 }.');
+    }
+    // A batch that is always ready would otherwise keep a caller's loop from ever letting timers and sockets run.
+    await new Promise((resolve) => setImmediate(resolve));
     const ticket = this.#core.ticket();
     const release = (): void => this.#core.release(ticket);
     const isAsked = typeof busy === 'function';

@@ -115,7 +115,9 @@ class Mailbox(_BaseMailbox):
         """
 
         def ask(_: object) -> bool:
-            return bool(busy() if callable(busy) else busy)
+            if isinstance(answer := busy() if callable(busy) else busy, Awaitable):
+                raise TypeError("An async `busy` needs AsyncMailbox.")
+            return bool(answer)
 
         with ExitStack() as unless_kept:
             ticket, input = self._begin(unless_kept, timeout_ms, busy)

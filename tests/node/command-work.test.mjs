@@ -69,3 +69,13 @@ test('a program that cannot start stops the worker and fails no run', async () =
   const [run] = await readAll(laptop.office('boss'), { view: 'runs' });
   assert.deepEqual([run.status, run.attempts], ['started', 0]);
 });
+
+test('what a program leaves running does not hold up its answer', async (t) => {
+  assert.equal((await worker(t, [], 'sh').ask('sleep 1000 & echo done')).text, 'done');
+});
+
+test('mail says that a run is to be finished', async () => {
+  const laptop = new Laptop(server, 'boss', 'worker');
+  const { runId } = await laptop.json('boss', 'delegate', 'worker', 'Work');
+  assert.match(await laptop.as('worker', 'mail'), new RegExp(`run=${runId} .*finish`));
+});

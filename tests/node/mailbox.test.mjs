@@ -189,3 +189,22 @@ test('the examples in the manual run', () => {
   assert.match(run('python', 'python', '-c'), /^From human — 1 update:.*For python/s);
   assert.equal(mail.inspectInbox('a').pending, 0);
 });
+
+test('a loop that releases every batch lets timers run', async () => {
+  const mailbox = open();
+  say('again');
+  await mailbox.next().then((batch) => batch.release());
+  let hasFired = false;
+  setImmediate(() => {
+    hasFired = true;
+  });
+  for (let round = 0; round < 3; round += 1) (await mailbox.next()).release();
+  assert.equal(hasFired, true);
+  await assert.rejects(mailbox.next(100), /takes options/);
+});
+
+test('close ends a wait whose busy function never answers', async () => {
+  const mailbox = open();
+  say('one');
+  assert.equal(await mailbox.next({ busy: () => new Promise(() => mailbox.close()) }), null);
+});

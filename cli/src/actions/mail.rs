@@ -37,6 +37,9 @@ pub struct Delivery {
     /// The ids of those shown that nobody had read.
     #[serde(skip)]
     unread: Vec<String>,
+    /// The ids of those shown that start a run.
+    #[serde(skip)]
+    runs: Vec<String>,
 }
 
 #[derive(serde::Deserialize)]
@@ -54,6 +57,12 @@ impl Delivery {
         if self.more > 0 {
             let at_least = if self.is_deeper { "At least " } else { "" };
             text += &format!(" {at_least}{} did not fit; ack these to see them.", counted(self.more, "more message"));
+        }
+        for run in &self.runs {
+            text += &format!(
+                "\nrun={run} is delegated work: only {} ends it, not a reply or an ack.",
+                actions.voice.name("finish")
+            );
         }
         Answer::new(self, text)
     }
@@ -94,8 +103,9 @@ impl Actions {
         let more = found.drain(shown..).count();
         let is_unread = |row: &Json| row.parse().is_ok_and(|Status { status }| status == "sent");
         let unread = found.iter().filter(|(_, row)| is_unread(row)).map(|(mail, _)| mail.id.clone()).collect();
+        let runs = found.iter().filter(|(mail, _)| mail.starts_run).map(|(mail, _)| mail.id.clone()).collect();
         let messages = found.into_iter().map(|(_, row)| row).collect();
-        Ok(Delivery { messages, digest: digest.text(), more, is_deeper, unread })
+        Ok(Delivery { messages, digest: digest.text(), more, is_deeper, unread, runs })
     }
 
     /// Marks by id, so that nothing becomes `read` that was not shown.

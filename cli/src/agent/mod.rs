@@ -215,7 +215,14 @@ async fn mail(actions: &Actions, mut look: Look, wait_ms: u64) -> Result<Answer,
     let left_ms = || wait_ms.saturating_sub(start.elapsed().as_millis() as u64);
     loop {
         look.wait_ms = left_ms().min(MAX_WAIT_MS);
-        let delivery = actions.peek(&look).await?;
+        let delivery = match actions.peek(&look).await {
+            // A wait outlasts a restart of the post office.
+            Err(error) if error.code == sortroom::Code::Unavailable && left_ms() > 0 => {
+                tokio::time::sleep(std::time::Duration::from_millis(left_ms().min(500))).await;
+                continue;
+            }
+            found => found?,
+        };
         if !delivery.messages.is_empty() || left_ms() == 0 {
             return Ok(delivery.answer(actions));
         }

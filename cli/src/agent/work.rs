@@ -22,6 +22,7 @@ use crate::terminal::warn;
 
 /// How much of the end of standard error becomes the reason for a failure.
 const REASON_BYTES: usize = 2000;
+const STRAGGLER_GRACE: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Work {
@@ -100,23 +101,41 @@ impl Job {
             let _ = stdin.write_all(input.as_bytes()).await;
             Ok(())
         };
-        let ((), answer, complaint) = tokio::try_join!(feed, read_answer(stdout), read_end(stderr))?;
+        let group = self.0.id();
+        // Something that the program left running may hold its pipes open for ever.
+        let kill_stragglers = async {
+            let _ = self.0.wait().await;
+            tokio::time::sleep(STRAGGLER_GRACE).await;
+            kill_group(group);
+            pending().await
+        };
+        let ((), answer, complaint) = tokio::select! {
+            read = async { tokio::try_join!(feed, read_answer(stdout), read_end(stderr)) } => read?,
+            never = kill_stragglers => never,
+        };
         let status = self.0.wait().await?;
         anyhow::ensure!(status.success(), "{}", format!("The program ended with {status}. {complaint}").trim_end());
         Ok(answer)
     }
 }
 
-#[cfg(unix)]
 impl Drop for Job {
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
         // There is no id once the program has been waited for, so a reused one is never signalled.
-        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
+        kill_group(self.0.id());
     }
 }
+
+#[cfg(unix)]
+fn kill_group(leader: Option<u32>) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    if let Some(group) = leader.and_then(|id| Pid::from_raw(id as i32)) {
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+}
+
+#[cfg(not(unix))]
+fn kill_group(_leader: Option<u32>) {}
 
 /// All of the output but its last line break.
 async fn read_answer(output: impl AsyncRead + Unpin) -> Result<String> {
@@ -138,9 +157,10 @@ async fn read_end(mut output: impl AsyncRead + Unpin) -> Result<String> {
 #[cfg(unix)]
 async fn signalled() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
+    let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     tokio::select! {
         _ = terminate.recv() => Ok(()),
+        _ = hang_up.recv() => Ok(()),
         interrupted = tokio::signal::ctrl_c() => interrupted,
     }
 }

@@ -110,7 +110,7 @@ tools! {
         /// Omit to open a new thread.
         thread: Option<String>,
         /// The run fails after this long. Default 3600.
-        deadline_seconds: Option<u64>,
+        deadline_seconds: Option<f64>,
     }
 
     "finish", writes, "End a run: delivered or failed if it was given to you, cancelled if you started it.", Finish {
@@ -209,7 +209,7 @@ impl Respond {
 impl Delegate {
     async fn run(self, actions: &Actions) -> Result {
         let Self { to, summary, body, thread, deadline_seconds } = self;
-        let deadline_ms = deadline_seconds.map(|seconds| seconds.saturating_mul(1000));
+        let deadline_ms = deadline_seconds.map(|seconds| (seconds * 1000.0) as u64);
         actions.delegate(delegation::Delegate { to, summary, body, thread, deadline_ms, ..Default::default() }).await
     }
 }

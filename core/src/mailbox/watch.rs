@@ -114,7 +114,9 @@ impl Mailbox {
                 (state.burst.map_or(0, |burst| burst.left_ms(self.host().now_ms())), state.activity.listen())
             };
             if most_pressing.take_if(|tier| *tier == Tier::Critical || burst_left_ms == 0 || is_late).is_some() {
-                let is_busy = ask_busy().await?;
+                let Some(is_busy) = until(self.once(|state| state.is_closed), ask_busy()).await.transpose()? else {
+                    return Ok(None);
+                };
                 self.look(true)?;
                 let mut state = self.state();
                 state.burst = None;

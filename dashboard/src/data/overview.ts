@@ -9,6 +9,8 @@ import { byTime } from './time';
 /** The most open runs, and the most open handoffs, that are read. */
 export const OPEN_LIMIT = 50;
 const RECENT = 6;
+/** Reads are ordered by start and failures are shown by end, so more are read than are shown. */
+const FAILURES_READ = 100;
 const AGENTS_WITH_DETAIL = 20;
 
 /** `oldest` is its oldest unacked message, where the token may see that. */
@@ -68,13 +70,15 @@ export function overviewLoader(session: Session): () => Promise<Overview> {
       reply(office.agentsList({ stats: true })),
       reply(office.messagesRead({ ...open, view: 'runs', status: 'started' })),
       reply(office.messagesRead({ ...open, view: 'handoffs', status: 'open' })),
-      reply(office.messagesRead({ ...recent, view: 'runs', status: 'failed' })),
-      reply(office.messagesRead({ ...recent, view: 'handoffs', status: 'expired' })),
+      reply(office.messagesRead({ ...recent, limit: FAILURES_READ, view: 'runs', status: 'failed' })),
+      reply(office.messagesRead({ ...recent, limit: FAILURES_READ, view: 'handoffs', status: 'expired' })),
       reply(office.messagesRead({ ...recent, view: 'threads' })),
       activity.refresh(),
     ]);
     const active = [...new Set(activity.latest.map((message) => message.thread))].slice(0, RECENT);
-    const named = new Set([...active, ...[...handoffs, ...expired.handoffs].map((handoff) => handoff.thread)]);
+    const failures = latestBy([...failed.runs, ...expired.handoffs], failedAt);
+    const offers = [...handoffs, ...failures.filter((work) => !isRun(work))];
+    const named = new Set([...active, ...offers.map((offer) => offer.thread)]);
     const fresh = new Map(opened.threads.map((thread) => [thread.id, thread]));
     const [agents, found] = await Promise.all([
       Promise.all(
@@ -99,7 +103,7 @@ export function overviewLoader(session: Session): () => Promise<Overview> {
       agents,
       runs,
       handoffs,
-      failures: latestBy([...failed.runs, ...expired.handoffs], failedAt),
+      failures,
       recentThreads: latestBy(candidates, activeAt),
       threads,
       latest: activity.latest,
