@@ -198,7 +198,7 @@ def test_the_async_loops(local):
     "worker",
     [
         "sortroom.PostOffice(*sys.argv[1:]).work(lambda *_: (print(flush=True), time.sleep(100)))",
-        "asyncio.run(sortroom.AsyncPostOffice(*sys.argv[1:]).work(lambda _: (print(flush=True), asyncio.sleep(100))[1]))",
+        "asyncio.run(sortroom.AsyncPostOffice(*sys.argv[1:]).work(lambda _: print(flush=True) or asyncio.sleep(100)))",
     ],
 )
 def test_ctrl_c_makes_a_worker_give_back_its_run(local, worker):
