@@ -17,8 +17,10 @@ export type ThreadsOpen = {
 export type MessagesSend = {
   /** Required unless `reply_to` is given. */
   to?: Recipients | null | undefined;
-  /** Required unless `reply_to` is given. */
+  /** Required unless `reply_to` or `subject` is given. */
   thread?: string | null | undefined;
+  /** Opens a new thread with this subject, in the same step as the send. */
+  subject?: string | null | undefined;
   /** Up to 2,048 characters. Required unless `outcome` is given. */
   summary?: string | null | undefined;
   /** Default `inform`. */

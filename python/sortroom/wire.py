@@ -48,8 +48,10 @@ class MessagesSend(TypedDict, total=False):
     """The keys of `MessagesSend`."""
     #: Required unless `reply_to` is given.
     to: Recipients | None
-    #: Required unless `reply_to` is given.
+    #: Required unless `reply_to` or `subject` is given.
     thread: str | None
+    #: Opens a new thread with this subject, in the same step as the send.
+    subject: str | None
     #: Up to 2,048 characters. Required unless `outcome` is given.
     summary: str | None
     #: Default `inform`.

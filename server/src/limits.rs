@@ -37,9 +37,13 @@ pub fn check(input: &Input) -> Check {
     }
 }
 
+fn check_subject(subject: Option<&str>) -> Check {
+    required("subject", subject)?;
+    chars("subject", subject, 512)
+}
+
 fn check_thread(open: &ThreadsOpen) -> Check {
-    required("subject", Some(&open.subject))?;
-    chars("subject", Some(&open.subject), 512)?;
+    check_subject(Some(&open.subject))?;
     chars("intent", open.intent.as_deref(), 512)?;
     match open.project.as_deref().map(Uuid::try_parse) {
         Some(Err(_)) => Err("`project` must be a UUID, such as 123e4567-e89b-42d3-a456-426614174000, and not a \
@@ -65,6 +69,13 @@ fn check_send(send: &MessagesSend) -> Check {
     }
     if send.deadline_ms.is_some() && (send.intent != Some(SendIntent::Request) || send.outcome.is_some()) {
         return Err("`deadline_ms` starts a run, so it needs intent `request` and no `outcome`.".into());
+    }
+    if send.subject.is_some() {
+        if send.thread.is_some() || send.outcome.is_some() {
+            return Err("`subject` opens a new thread, so it takes no `thread` or `outcome`.".into());
+        }
+        required("summary", send.summary.as_deref())?;
+        check_subject(send.subject.as_deref())?;
     }
     match send.outcome {
         Some(_) if send.meta.is_some() => {

@@ -228,6 +228,7 @@ test('a refused delegation can be mended and made again', async (t) => {
     assert.match((await boss.delegate({ to: 'worker', summary, delivery })).error, /`summary`/);
   }
   await ask({ delivery });
+  assert.equal((await readAll(boss, { view: 'threads' })).length, 1, 'a refusal leaves no thread');
 });
 
 test('a store that hangs cannot keep its loop from stopping', async (t) => {

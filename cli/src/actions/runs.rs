@@ -7,9 +7,6 @@ use super::{Actions, Answer, Result};
 
 impl Actions {
     pub async fn delegate(&self, input: Delegate) -> Result {
-        if input.thread.is_none() && input.to != "*" {
-            self.check_name(&input.to).await?;
-        }
         let receipt = self.office.delegate(input).await?;
         Ok(Answer::new(&receipt, format!("Started: run={}\n{}", receipt.run_id, receipt.note)))
     }

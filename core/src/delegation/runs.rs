@@ -50,18 +50,11 @@ pub async fn delegate(client: &Client, input: Delegate) -> Result<DetachedDelega
     let from_delivery =
         |delivery: &DetachedDelivery| to_text(&["delegate", &delivery.thread_id, &delivery.tool_call_id]);
     let idempotency_key = input.idempotency_key.or(input.delivery.as_ref().map(from_delivery));
-    let mut thread = input.thread;
-    // Where the send is sure to be refused, it is left to say why, and no thread is opened for it.
-    if thread.is_none() && input.reply_to.is_none() && !input.summary.is_empty() && client.server_is_ours().await? {
-        let subject: String = input.summary.chars().take(SUBJECT_CHARS).collect();
-        // With the subject in its key, the thread of a refused run does not stand in the way of a mended one.
-        let idempotency_key = idempotency_key.as_ref().map(|key| format!("{key}{:x}", stable_hash(&subject)));
-        let open = ThreadsOpen { subject, idempotency_key, ..ThreadsOpen::default() };
-        thread = Some(client.ask::<ThreadReply>(Verb::ThreadsOpen, &open).await?.thread.id);
-    }
+    let needs_thread = input.thread.is_none() && input.reply_to.is_none();
     let send = MessagesSend {
         to: Some(Recipients::One(input.to)),
-        thread,
+        thread: input.thread,
+        subject: needs_thread.then(|| input.summary.chars().take(SUBJECT_CHARS).collect()),
         summary: Some(input.summary),
         intent: input.intent.or(Some(SendIntent::Request)),
         context_refs: input.context_refs,
@@ -77,11 +70,6 @@ pub async fn delegate(client: &Client, input: Delegate) -> Result<DetachedDelega
     };
     let request = client.ask::<MessageReply>(Verb::MessagesSend, &send).await?.message;
     Ok(DetachedDelegationReceipt::new(&request.to, &request.id))
-}
-
-/// FNV-1a, which unlike the standard library's hash is the same in every release.
-fn stable_hash(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// The caller's `meta` with `delivery` and `parentRunId` added.

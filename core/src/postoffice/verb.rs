@@ -48,7 +48,7 @@ impl Verb {
     }
 
     pub(super) fn batches(self) -> bool {
-        matches!(self, Self::MessagesSend | Self::MessagesAck | Self::ThreadsOpen)
+        matches!(self, Self::MessagesSend | Self::MessagesAck)
     }
 
     /// Whether a plain server would drop or misread this field, given as JSON text.
@@ -56,7 +56,9 @@ impl Verb {
         match self {
             Self::AgentsList => field == "stats",
             Self::MessagesSend if field == "to" => value.starts_with('[') || value == r#""*""#,
-            Self::MessagesSend => ["tier", "body", "meta", "reply_to", "outcome", "deadline_ms"].contains(&field),
+            Self::MessagesSend => {
+                ["subject", "tier", "body", "meta", "reply_to", "outcome", "deadline_ms"].contains(&field)
+            }
             Self::MessagesRead => [
                 "wait_ms", "after", "peek", "box", "view", "id", "from", "to", "order", "bodies", "lease_ms", "renew",
                 "release",

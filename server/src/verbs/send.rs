@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::value::RawValue;
 use sortroom_core::json::{Members, to_text};
 use sortroom_core::postoffice::Verb;
-use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, SendIntent};
+use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, SendIntent, ThreadsOpen};
 
 use super::{Ruling, Turn};
 use crate::Scope;
@@ -40,14 +40,9 @@ impl Turn<'_> {
     fn post_copies(&mut self, send: &MessagesSend) -> Ruling<Vec<MessageRecord>> {
         let answered = send.reply_to.as_deref().map(|id| self.answered(id)).transpose()?;
         let recipients = self.recipients(send.to.as_ref(), answered.as_ref())?;
-        let thread: Id = match (&send.thread, &answered) {
-            (Some(thread), _) => self.thread(thread)?,
-            (None, Some(answered)) => self.ledger.thread_id(answered.thread)?,
-            (None, None) => return Err(rejected("`thread` is required, unless `reply_to` is given.").into()),
-        };
         let deadline_at = send.deadline_ms.map(|ms| self.ledger.now + ms as i64);
         let content = Content {
-            reply_to: answered.map(|answered| answered.id),
+            reply_to: answered.as_ref().map(|answered| answered.id),
             deadline_ms: send.deadline_ms,
             deadline_at: deadline_at.map(iso),
             ..written_by_sender(send)
@@ -60,6 +55,17 @@ impl Turn<'_> {
         }
         recipients.iter().try_for_each(|recipient| self.check_room(*recipient))?;
 
+        // This comes after every other refusal, so that a refused send leaves no thread behind.
+        let thread: Id = match (&send.thread, send.subject.clone(), answered) {
+            (Some(thread), ..) => self.thread(thread)?,
+            (None, Some(subject), _) => {
+                self.ledger.add_thread(self.caller.agent, &ThreadsOpen { subject, ..ThreadsOpen::default() })?
+            }
+            (None, None, Some(answered)) => self.ledger.thread_id(answered.thread)?,
+            (None, None, None) => {
+                return Err(rejected("`thread` is required, unless `reply_to` or `subject` is given.").into());
+            }
+        };
         let intent = match send.intent {
             None | Some(SendIntent::Inform) => Intent::Inform,
             Some(SendIntent::Request) => Intent::Request,

@@ -57,8 +57,10 @@ records! {
         optional:
         /// Required unless `reply_to` is given.
         pub to: Recipients,
-        /// Required unless `reply_to` is given.
+        /// Required unless `reply_to` or `subject` is given.
         pub thread: String,
+        /// Opens a new thread with this subject, in the same step as the send.
+        pub subject: String,
         /// Up to 2,048 characters. Required unless `outcome` is given.
         pub summary: String,
         /// Default `inform`.
