@@ -37,7 +37,7 @@ build_python() {
   build_dashboard
   rm -rf build/wheels build/python
   quietly maturin build --locked --profile "$profile" --features dashboard --out build/wheels
-  pip install --quiet --disable-pip-version-check --root-user-action ignore --no-deps --target build/python build/wheels/*.whl
+  PIP_ROOT_USER_ACTION=ignore pip install --quiet --disable-pip-version-check --no-deps --target build/python build/wheels/*.whl
 }
 
 build_dashboard() {

@@ -95,7 +95,7 @@ impl Admin<'_> {
     pub fn revoke_token(&mut self, id: &str) -> Result<(), AdminError> {
         self.0.transaction(vec![ORG_LIST], now_ms(), |ledger| match ledger.revoke_token(id)? {
             true => Ok(()),
-            false => Err(AdminError::UnknownToken(id.to_owned())),
+            false => Err(AdminError::UnknownToken(crate::refusal::excerpt(id, 12))),
         })
     }
 }

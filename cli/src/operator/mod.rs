@@ -5,7 +5,7 @@ mod prune;
 mod serve;
 mod token;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use sortroom::ProcessEnvironment;
 use sortroom_core::environment::home_folder;
@@ -52,7 +52,22 @@ struct Database {
 impl Database {
     fn location(&self) -> Result<String> {
         let in_home = || Some(format!("{}/postoffice.db", home_folder(&ProcessEnvironment)?));
-        self.db.clone().filter(|db| !db.is_empty()).or_else(in_home).context("there is no home folder; pass --db")
+        let given = self.db.clone().filter(|db| !db.is_empty());
+        // Taken for a path, one of these would make a new database, perhaps with a password in its name.
+        let is_foreign = |db: &String| {
+            !db.contains("://")
+                && (["postgres:", "postgresql:", "file:", ":memory:"].iter().any(|start| db.starts_with(start))
+                    || ["host=", "dbname=", "password="].iter().any(|word| db.contains(word)))
+        };
+        ensure!(!given.as_ref().is_some_and(is_foreign), "the database must be a file's path, or a postgres:// URL");
+        given.or_else(in_home).context("there is no home folder; pass --db")
+    }
+
+    /// For commands that would only seem to work on a database that a mistyped path had just created.
+    fn open_existing(&self) -> Result<Engine> {
+        let location = self.location()?;
+        ensure!(location.contains("://") || std::fs::exists(&location)?, "there is no database at {location}");
+        self.open()
     }
 
     fn open(&self) -> Result<Engine> {

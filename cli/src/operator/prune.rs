@@ -14,7 +14,7 @@ pub struct Prune {
     #[command(flatten)]
     database: Database,
     /// How long to keep what is acked or ended, such as 36h or 90d
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", value_parser = age)]
     older_than: humantime::Duration,
     /// Count, but delete nothing
     #[arg(long)]
@@ -22,6 +22,13 @@ pub struct Prune {
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+/// Deleting is final, and `3m` is as likely to be meant as months as it is to be read as minutes.
+fn age(text: &str) -> Result<humantime::Duration> {
+    let has_bare_m = text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m");
+    anyhow::ensure!(!has_bare_m, "write `min` for minutes or `months` for months");
+    Ok(text.parse()?)
 }
 
 impl Prune {
@@ -35,7 +42,8 @@ impl Prune {
             bar.set_message(HumanCount(rows).to_string());
             bar.set_position(done);
         };
-        let pruned = self.database.open()?.admin().prune(&prune, show).context("pruning stopped part of the way")?;
+        let pruned =
+            self.database.open_existing()?.admin().prune(&prune, show).context("pruning stopped part of the way")?;
         if self.json {
             return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&pruned)?)?);
         }

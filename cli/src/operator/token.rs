@@ -54,14 +54,15 @@ enum Action {
     /// Stop a token from working, within a second
     #[command(after_help = "Example:\n  sortroom token revoke 3f9a1c0b7e52")]
     Revoke {
-        /// From `sortroom token list`
+        /// From `sortroom token list`, or the token itself
         id: String,
     },
 }
 
 impl Token {
     pub fn run(self) -> Result<()> {
-        let mut engine = self.database.open()?;
+        let may_create = matches!(self.action, Action::Issue { .. });
+        let mut engine = if may_create { self.database.open() } else { self.database.open_existing() }?;
         let mut admin = engine.admin();
         match self.action {
             Action::Issue { name, org, scope, observer, expires, save } => {
@@ -69,6 +70,12 @@ impl Token {
                 let issued = admin.issue_token(&new)?;
                 if save {
                     let path = saved_token_path(&ProcessEnvironment, &new.agent).map_err(|cause| anyhow!(cause))?;
+                    if std::fs::exists(&path)? {
+                        eprintln!(
+                            "sortroom: this replaces the token saved for {}, whatever its organisation.",
+                            new.agent
+                        );
+                    }
                     save_privately(path.as_ref(), &issued.token)
                         .with_context(|| format!("cannot save the token in {path}"))?;
                 }

@@ -84,12 +84,13 @@ impl Ledger {
         })
     }
 
-    /// Whether there is such a token.
+    /// Takes a token's id or the token itself, and says whether there is such a token.
     pub fn revoke_token(&mut self, id: &str) -> StoreResult<bool> {
-        let sql = "UPDATE tokens SET revoked_at = ?2 WHERE id = ?1 AND revoked_at IS NULL";
-        self.store.execute(sql, params![id, self.now])?;
+        let hash = hex::encode(TokenHash::of(id).0);
+        let sql = "UPDATE tokens SET revoked_at = ?3 WHERE (id = ?1 OR hash = ?2) AND revoked_at IS NULL";
+        self.store.execute(sql, params![id, &*hash, self.now])?;
         self.count(REVOCATIONS, 1)?;
-        Ok(self.store.int("SELECT agent FROM tokens WHERE id = ?1", params![id])?.is_some())
+        Ok(self.store.int("SELECT agent FROM tokens WHERE id = ?1 OR hash = ?2", params![id, &*hash])?.is_some())
     }
 
     pub fn revocations(&mut self) -> StoreResult<Option<i64>> {

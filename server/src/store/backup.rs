@@ -18,6 +18,9 @@ pub fn back_up(db: &Path, file: &Path) -> StoreResult<()> {
     if file.exists() {
         return Err(about(file, "it already exists; choose another name"));
     }
+    if !folder_of(file).is_dir() {
+        return Err(about(folder_of(file), "there is no such folder"));
+    }
     let copy = NamedTempFile::new_in(folder_of(file)).map_err(|cause| about(folder_of(file), cause.kind()))?;
     snapshot(db, copy.path())?;
     copy.as_file().sync_all().map_err(|cause| about(file, cause))?;
@@ -29,6 +32,9 @@ pub fn back_up(db: &Path, file: &Path) -> StoreResult<()> {
 pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
     let failed = |cause: std::io::Error| about(db, cause);
     let existed = db.exists();
+    if existed && !db.is_file() {
+        return Err(about(db, "it is not a file; name the database itself"));
+    }
     // The lock file is made with the folder, and keeps any server from starting until this is done.
     create_privately(&db.with_added_extension("lock")).map_err(failed)?;
     let _turn = take_turn(db).map_err(failed)?;

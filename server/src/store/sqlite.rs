@@ -1,7 +1,7 @@
 //! The store on one SQLite file.
 
 use std::fs::{DirBuilder, OpenOptions};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
@@ -19,6 +19,8 @@ pub(super) const APPLICATION_ID: i64 = 0x5372_746d;
 pub struct Sqlite {
     connection: Connection,
     data_version: i64,
+    /// Where the file is, and which file was there when it was opened.
+    place: Option<(PathBuf, Option<FileId>)>,
 }
 
 impl Sqlite {
@@ -28,7 +30,10 @@ impl Sqlite {
         let _turn = take_turn(path).map_err(|cause| named(&cause))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let opened = Connection::open_with_flags(path, flags).map_err(StoreError::from).and_then(Self::prepare);
-        opened.map_err(|error| if matches!(error, StoreError::Other(_)) { named(&error) } else { error })
+        let opened =
+            opened.map_err(|error| if matches!(error, StoreError::Other(_)) { named(&error) } else { error })?;
+        let place = std::path::absolute(path).map_err(|cause| named(&cause))?;
+        Ok(Self { place: Some((place, file_id(path))), ..opened })
     }
 
     /// A store that lasts as long as this value, for tests.
@@ -65,8 +70,33 @@ impl Sqlite {
             }
             other => StoreError::Other(other.to_string()),
         })?;
-        Ok(Self { connection, data_version: 0 })
+        Ok(Self { connection, data_version: 0, place: None })
     }
+
+    /// SQLite would go on committing to a file that no later start will open.
+    fn check_place(&self) -> StoreResult<()> {
+        match &self.place {
+            Some((path, id)) if file_id(path) != *id => {
+                Err(StoreError::Other(format!("{} was moved, replaced or deleted while open", path.display())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A device and an inode.
+type FileId = (u64, u64);
+
+#[cfg(unix)]
+fn file_id(path: &Path) -> Option<FileId> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
+}
+
+/// Windows does not let a file that SQLite has open be moved or deleted.
+#[cfg(not(unix))]
+fn file_id(_path: &Path) -> Option<FileId> {
+    None
 }
 
 /// Migrating takes a read lock and then a write lock, which fails at once if two processes start together.
@@ -121,6 +151,7 @@ impl Store for Sqlite {
     }
 
     fn commit(&mut self, _changed: &[Topic]) -> StoreResult<()> {
+        self.check_place()?;
         self.execute("COMMIT", &[])
     }
 
