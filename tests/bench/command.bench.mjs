@@ -29,7 +29,7 @@ for (const transport of ['stdio', 'http']) {
     tool: microseconds(() => client.use('send', { ...letter, thread })),
     library: microseconds(() => ok(office.messagesSend({ ...letter, thread }))),
     toolOpening: microseconds(() => client.use('send', letter)),
-    libraryOpening: microseconds(async () => ok(office.messagesSend({ ...letter, thread: await openThread(office) }))),
+    libraryOpening: microseconds(() => ok(office.messagesSend({ ...letter, subject: 'A thread' }))),
   });
   const beside = 'beside 2 × the library + a ping';
   printRatio(`MCP send, ${transport}, ${beside}`, spans.tool, 2 * spans.library + spans.ping, 'µs', { atMost: 1 });
