@@ -47,6 +47,8 @@ enum Command {
 
 /// Runs the command and gives its exit status. The first argument is the program's name.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let is_hook = args.get(1).is_some_and(|command| command == "hook");
     let parsed = grammar().try_get_matches_from(args).and_then(|matches| parse(&matches));
     match parsed {
         Ok((command, caller)) => {
@@ -55,7 +57,8 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         }
         Err(usage) => {
             let _ = usage.print();
-            usage.exit_code() as u8
+            // Claude Code takes a hook's status 2 as an order to block the prompt.
+            if is_hook && usage.use_stderr() { 1 } else { usage.exit_code() as u8 }
         }
     }
 }

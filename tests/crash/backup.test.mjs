@@ -128,7 +128,7 @@ test('a wrong file is refused with the cause, and changes nothing', async (t) =>
   await server.stop();
   const [good, database] = [readFileSync(file), readFileSync(server.db)];
   assert.throws(() => server.operate('backup', file), /already exists/);
-  assert.throws(() => server.operate('backup', join(folder, 'absent', 'b.db')), /absent: .*not found/);
+  assert.throws(() => server.operate('backup', join(folder, 'absent', 'b.db')), /absent: there is no such folder/);
   assert.throws(() => server.operate('restore', join(folder, 'absent.db')), /absent\.db: No such file/);
   const newer = Buffer.from(good);
   newer.writeUInt32BE(1000, 60);

@@ -190,3 +190,7 @@ test('bash completes commands and their options', () => {
     '--tier\n',
   );
 });
+
+test('a hook with wrong arguments does not block the prompt', async () => {
+  assert.equal((await new Laptop(server).run(['hook', '--as'])).status, 1);
+});
