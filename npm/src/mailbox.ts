@@ -78,7 +78,8 @@ export class Mailbox implements AsyncIterable<Batch> {
       throw new InboxError('INBOX_INVALID', '`next` takes options, such as { timeoutMs: 1000 }.');
     }
     // A batch that is always ready would otherwise keep a caller's loop from ever letting timers and sockets run.
-    await new Promise((resolve) => setImmediate(resolve));
+    // Jest's jsdom has no `setImmediate`.
+    await new Promise<void>((resolve) => (globalThis.setImmediate ?? setTimeout)(() => resolve()));
     const ticket = this.#core.ticket();
     const release = (): void => this.#core.release(ticket);
     const isAsked = typeof busy === 'function';
