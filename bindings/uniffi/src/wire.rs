@@ -57,9 +57,9 @@ words! {
 records! {
     ThreadsOpen { subject: String } optional { project: String, intent: String, idempotency_key: String };
     MessagesSend {} optional {
-        to: Recipients, thread: String, subject: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
+        to: Recipients, thread: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
         request: String, expected_output: String, tier: Tier, body: String, meta: Json, reply_to: String,
-        deadline_ms: u64, outcome: Outcome, idempotency_key: String
+        deadline_ms: u64, outcome: Outcome, idempotency_key: String, subject: String
     };
     MessagesRead {} optional {
         thread: String, status: String, limit: u64, wait_ms: u64, after: String, peek: bool, r#box: MailBox,
