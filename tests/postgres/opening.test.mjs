@@ -54,7 +54,8 @@ test('a database that cannot be opened is told with its cause, and never with th
     [`postgres://postgres:a@hunter2@${place}/postgres`, /%40/],
     [`postgress://postgres:hunter2@${place}/postgres`, /must start with postgres:\/\//],
     [`${postgres.url}?sslmode=yes`, /sslmode must be/],
-    [`${postgres.url}?colour=red`, /unknown option `colour`/],
+    [`${postgres.url}?colour=red`, /option 1 is not supported/],
+    [`postgres://${place}/postgres?user=postgres&password=a&hunter=2`, /option 3.*%26/],
     [`${postgres.url}?sslrootcert=absent.pem`, /absent\.pem/],
   ]) {
     assert.match(refusalOf(db), cause);

@@ -21,23 +21,26 @@ pub struct Address {
 }
 
 impl Address {
+    /// A password that is not percent-encoded spills into what follows it, so a URL that is refused is never quoted.
     pub fn parse(url: &str) -> StoreResult<Self> {
-        if url.matches('@').count() > 1 {
-            return Err(StoreError::Other("the PostgreSQL URL has a second \"@\"; write it as %40".into()));
-        }
-        let (login, place) = url.split_at(url.find('@').unwrap_or(0));
-        let (place, options) = place.split_once('?').unwrap_or((place, ""));
+        let (place, options) = split(url)?;
         // The driver leaves certificates to us, and so does not know the options that are about them.
         let (mut mode, mut roots_file, mut others) = (None, None, Vec::new());
-        for option in options.split('&').filter(|option| !option.is_empty()) {
+        for (number, option) in (1..).zip(options) {
             match option.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(ssl_mode(value)?),
                 Some(("sslrootcert", "system")) => {}
                 Some(("sslrootcert", path)) => roots_file = Some(percent_decode_str(path).decode_utf8_lossy()),
+                // The driver's own error would quote it.
+                _ if format!("postgres://?{option}").parse::<Config>().is_err() => {
+                    return Err(malformed(&format!(
+                        "option {number} is not supported, or has a bad value; in a password, write \"&\" as %26"
+                    )));
+                }
                 _ => others.push(option),
             }
         }
-        let mut config: Config = format!("{login}{place}?{}", others.join("&")).parse()?;
+        let mut config: Config = format!("{place}?{}", others.join("&")).parse()?;
         let needs_tls = roots_file.is_some() || !is_this_machine(&config);
         config.ssl_mode(mode.unwrap_or(if needs_tls { SslMode::Require } else { SslMode::Disable }));
         if config.get_application_name().is_none() {
@@ -58,6 +61,29 @@ impl Address {
             .with_no_client_auth();
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
+}
+
+/// All before the options, and each option. Refuses a URL whose password the driver would take for the name of a host,
+/// user, database or file, since errors quote those.
+fn split(url: &str) -> StoreResult<(&str, Vec<&str>)> {
+    let (login, rest) = url.split_once('@').unwrap_or(("", url));
+    if rest.contains('@') || login.split_once('?').is_some_and(|(_, options)| options.contains('=')) {
+        return Err(malformed(
+            "only the \"@\" before the host may be bare; write any other as %40, and \"?\" in a password as %3F",
+        ));
+    }
+    let (host_and_database, options) = rest.split_once('?').unwrap_or((rest, ""));
+    let place = &url[..url.len() - rest.len() + host_and_database.len()];
+    let options: Vec<_> = options.split('&').filter(|option| !option.is_empty()).collect();
+    let named = options.iter().filter_map(|option| option.split_once('=')).filter(|(name, _)| *name != "password");
+    if named.map(|(_, value)| value).chain([host_and_database]).any(|text| text.contains("password=")) {
+        return Err(malformed("options begin with \"?\", and have \"&\" between them"));
+    }
+    Ok((place, options))
+}
+
+fn malformed(cause: &str) -> StoreError {
+    StoreError::Other(format!("the PostgreSQL URL cannot be used: {cause}"))
 }
 
 /// Whenever TLS is used, the certificate and its name are checked.
@@ -104,5 +130,24 @@ mod tests {
         ] {
             assert_eq!(Address::parse(url).unwrap().config.get_ssl_mode(), mode, "{url}");
         }
+    }
+
+    #[test]
+    fn a_password_that_spills_over_is_refused_and_not_quoted() {
+        for (rest, cause) in [
+            ("localhost/mail?password=a&hunter=2", "option 2"),
+            ("localhost/mail?user=me&password=a&hunter2&port=1", "option 3"),
+            ("localhost/mail?password:hunter2&port=1", "option 1"),
+            ("localhost/mail?password=a@hunter2", "%40"),
+            ("me:a@hunter2@localhost/mail", "%40"),
+            ("me@localhost/mail&password=hunter2", "options begin"),
+            ("localhost/mail?user=me;password=hunter2", "options begin"),
+            ("localhost/mail?sslrootcert=a.pem?password=hunter2", "options begin"),
+        ] {
+            let error = Address::parse(&format!("postgres://{rest}")).err().expect(rest).to_string();
+            assert!(error.contains(cause) && !error.contains("hunter"), "{rest}: {error}");
+        }
+        let address = Address::parse("postgres://localhost/mail?password=a%26b%40password=&user=me").unwrap();
+        assert_eq!(address.config.get_password(), Some(&b"a&b@password="[..]));
     }
 }
