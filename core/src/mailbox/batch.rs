@@ -8,6 +8,9 @@ use super::{Mailbox, State};
 use crate::inbox::{Damage, Entry, InboxKind, Result};
 use crate::postoffice::wire::{Tier, words};
 
+const FIRST_RELEASE_PAUSE_MS: u64 = 10;
+const LONGEST_RELEASE_PAUSE_MS: u64 = 1000;
+
 words! {
     /// How a batch should reach the agent: by stopping its turn, at the turn's next step, or once the turn is over.
     pub enum BatchDelivery { Interrupt = "interrupt", Steer = "steer", FollowUp = "followUp" }
@@ -86,6 +89,7 @@ impl Mailbox {
         if let Some(held) = state.tickets.remove(&ticket).filter(|held| !held.ids.is_empty()) {
             state.window.warnings.splice(..0, held.warnings);
             state.window.arrivals += 1;
+            state.release_pause.lengthen(self.host(), FIRST_RELEASE_PAUSE_MS, LONGEST_RELEASE_PAUSE_MS);
             state.activity.ring();
         }
     }

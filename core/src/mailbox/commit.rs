@@ -25,6 +25,7 @@ impl Mailbox {
             mailbox.look(true)?;
             let has_remote = mailbox.state().window.mark_done(&ids)?;
             mailbox.state().tickets.remove(&ticket);
+            mailbox.state().release_pause = Pause::default();
             if has_remote {
                 within(mailbox.host(), ACK_WAIT_MS, mailbox.ack_owed()).await;
             }

@@ -128,7 +128,7 @@ impl Mailbox {
     }
 }
 
-/// When the next request may go, and why the last one failed. It lasts from one call to the next.
+/// When the next try may be made, and why the last one failed. It lasts from one call to the next.
 #[derive(Default)]
 pub(super) struct Pause {
     pub error: Option<Error>,

@@ -65,6 +65,8 @@ struct State {
     tickets: BTreeMap<u32, batch::Held>,
     last_ticket: u32,
     burst: Option<watch::Burst>,
+    /// Keeps a consumer that releases every batch from spinning. New mail or a commit ends it.
+    release_pause: Pause,
     pulling: Pulling,
     ack_pause: Pause,
     activity: Activity,
@@ -80,6 +82,7 @@ impl Mailbox {
             // A forked child makes a mailbox anew, and may still hold a batch of its parent's.
             last_ticket: host.random() as u32,
             burst: None,
+            release_pause: Pause::default(),
             pulling: Pulling::default(),
             ack_pause: Pause::default(),
             activity: Activity::default(),

@@ -10,7 +10,7 @@ use futures_util::future::{Either, join, select};
 
 use super::Mailbox;
 use super::batch::{Batch, Contents, Ticket};
-use super::errand::Call;
+use super::errand::{Call, Pause};
 use crate::host::{BoxFuture, until, within};
 use crate::inbox::Result;
 use crate::postoffice::wire::Tier;
@@ -102,7 +102,7 @@ impl Mailbox {
         loop {
             self.look(false)?;
             let is_late = is_late.load(Ordering::Relaxed);
-            let (burst_left_ms, bell) = {
+            let (hold_ms, bell) = {
                 let mut state = self.state();
                 if state.is_closed {
                     return Ok(None);
@@ -111,9 +111,11 @@ impl Mailbox {
                     weighed = Some(state.window.arrivals);
                     most_pressing = state.pending().map(|(_, entry)| entry.tier).min();
                 }
-                (state.burst.map_or(0, |burst| burst.left_ms(self.host().now_ms())), state.activity.listen())
+                let burst = state.burst.filter(|_| most_pressing != Some(Tier::Critical));
+                let burst_left_ms = burst.map_or(0, |burst| burst.left_ms(self.host().now_ms()));
+                (burst_left_ms.max(state.release_pause.left_ms(self.host())), state.activity.listen())
             };
-            if most_pressing.take_if(|tier| *tier == Tier::Critical || burst_left_ms == 0 || is_late).is_some() {
+            if (hold_ms == 0 || is_late) && most_pressing.take().is_some() {
                 let Some(is_busy) = until(self.once(|state| state.is_closed), ask_busy()).await.transpose()? else {
                     return Ok(None);
                 };
@@ -127,7 +129,7 @@ impl Mailbox {
             if is_late {
                 return Ok(None);
             }
-            let nap_ms = if most_pressing.is_some() { burst_left_ms.min(POLL_MS) } else { POLL_MS };
+            let nap_ms = if most_pressing.is_some() { hold_ms.min(POLL_MS) } else { POLL_MS };
             until(bell, self.host().sleep(nap_ms)).await;
         }
     }
@@ -149,6 +151,7 @@ impl Mailbox {
             let latest_ms = self.host().now_ms();
             let ongoing = state.burst.filter(|burst| latest_ms.abs_diff(burst.latest_ms) <= LONGEST_BURST_MS);
             state.burst = Some(Burst { began_ms: ongoing.map_or(latest_ms, |burst| burst.began_ms), latest_ms });
+            state.release_pause = Pause::default();
             state.activity.ring();
         }
         Ok(())

@@ -250,3 +250,26 @@ fn a_copied_line_does_not_carry_the_cursor_over_what_lies_between() {
     });
     assert_eq!(world.inbox(ME).inspect().unwrap().pending, 1);
 }
+
+#[test]
+fn a_consumer_that_keeps_releasing_is_slowed_and_nothing_is_kept_from_it() {
+    world(1).run(ME, |process| async move {
+        let mailbox = process.mailbox(Settings::default());
+        let release_next = async |timeout_ms| {
+            let began = process.host.now_ms();
+            within(&mailbox, timeout_ms).await.unwrap().release();
+            process.host.now_ms() - began
+        };
+        let mut waits = Vec::new();
+        process.inbox.append(&note(Tier::Critical, "Poison")).unwrap();
+        for _ in 0..10 {
+            waits.push(release_next(60_000).await);
+        }
+        assert!(waits.is_sorted() && waits[0] == 0 && (10..=12).contains(&waits[1]) && waits[9] == 1000, "{waits:?}");
+        assert!(release_next(0).await < 100, "a call with no time to wait only looks at the post office");
+        assert_eq!(release_next(30).await, 30, "a call whose time is up takes what is pending");
+
+        process.inbox.append(&note(Tier::Critical, "Stop")).unwrap();
+        assert_eq!(release_next(60_000).await, 0, "new mail ends the pause");
+    });
+}
