@@ -132,6 +132,16 @@ test('it says when the server is down, and recovers after a restart', async (t) 
   assert.equal(await page.getByRole('alert').count(), 0);
 });
 
+test('it stops saying Live over a frozen server, before any request has failed', async (t) => {
+  const own = await Server.start();
+  t.after(() => own.stop('SIGKILL'));
+  const page = await look(t, (await team(own)).observer, undefined, own);
+  own.process.kill('SIGSTOP');
+  await connection(page, 'Delayed');
+  own.process.kill('SIGCONT');
+  await connection(page, 'Live');
+});
+
 test('looking changes no message, even with the token of its recipient', async (t) => {
   const { org, ada, observer, thread } = await team();
   await send(ada, { thread, to: 'bob', summary: 'Unread', body: 'Still unread' });

@@ -5,11 +5,15 @@ import { Failure } from './session';
 import { now } from './time';
 
 const POLL_MS = 1000;
+/** A frozen server gives no error until the request times out, which takes much longer than this. */
+const LATE_MS = 2000;
 
 export interface Live<T> {
   /** The last good result, which stays while the post office is down. Undefined until there is one. */
   data?: T;
   loadedAt?: number;
+  /** The next result is overdue. */
+  isLate?: boolean;
   error?: Error;
   refresh: () => void;
 }
@@ -24,6 +28,7 @@ export function useLive<T>(load: () => Promise<T>, onTokenRefused: () => void): 
     let isWanted = false;
 
     async function loadOnce() {
+      const late = setTimeout(() => isStopped || setState((before) => ({ ...before, isLate: true })), LATE_MS);
       try {
         const data = await load();
         if (!isStopped) setState({ data, loadedAt: now() });
@@ -31,6 +36,8 @@ export function useLive<T>(load: () => Promise<T>, onTokenRefused: () => void): 
         if (isStopped) return;
         if (error instanceof Failure && error.detail.code === 'HQ_UNAUTHORIZED') onTokenRefused();
         else setState((before) => ({ ...before, error: error as Error }));
+      } finally {
+        clearTimeout(late);
       }
     }
 

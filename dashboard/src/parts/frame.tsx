@@ -5,6 +5,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { Live } from '../data/live';
 import { Failure, type Session } from '../data/session';
 import { duration, now } from '../data/time';
+import type { Tone } from './basics';
 
 export interface PageProps {
   session: Session;
@@ -43,6 +44,12 @@ function Outage({ live: { error, loadedAt }, url }: { live: Live<unknown>; url: 
   );
 }
 
+function connectionOf({ data, isLate, error }: Live<unknown>): [Tone, string] {
+  if (error) return ['bad', 'Offline'];
+  if (data === undefined) return ['plain', 'Connecting'];
+  return isLate ? ['warn', 'Delayed'] : ['good', 'Live'];
+}
+
 export function Frame({ session, onSignOut, title, live, children }: FrameProps) {
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -51,8 +58,7 @@ export function Frame({ session, onSignOut, title, live, children }: FrameProps)
   // A keyboard or a screen reader starts each page at its content.
   useEffect(() => main.current?.focus({ preventScroll: true }), []);
 
-  const isLoading = live.data === undefined && !live.error;
-  const [tone, state] = live.error ? ['bad', 'Offline'] : isLoading ? ['plain', 'Connecting'] : ['good', 'Live'];
+  const [tone, state] = connectionOf(live);
   return (
     <>
       <header class="bar">
@@ -73,10 +79,10 @@ export function Frame({ session, onSignOut, title, live, children }: FrameProps)
           </button>
         </div>
       </header>
-      <main ref={main} tabIndex={-1} class={live.error ? 'stale' : undefined}>
+      <main ref={main} tabIndex={-1} class={live.error || live.isLate ? 'stale' : undefined}>
         {live.error && <Outage live={live} url={session.url} />}
         {live.data === undefined ? (
-          <h1 class="empty">{isLoading ? 'Loading…' : 'Nothing to show until the post office answers'}</h1>
+          <h1 class="empty">{live.error ? 'Nothing to show until the post office answers' : 'Loading…'}</h1>
         ) : (
           children
         )}
