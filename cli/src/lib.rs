@@ -9,6 +9,7 @@ mod dashboard;
 mod inbox;
 mod mcp;
 mod operator;
+mod signals;
 mod terminal;
 
 use std::ffi::OsString;

@@ -18,6 +18,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
 use super::arguments::milliseconds;
+use crate::signals;
 use crate::terminal::warn;
 
 /// How much of the end of standard error becomes the reason for a failure.
@@ -55,10 +56,12 @@ impl Work {
                 }
             }
         };
+        let (signalled, hung_up) = (signals::stop()?, signals::hang_up()?);
         let mut stopped_by = Ok(());
         let stop = async {
             stopped_by = tokio::select! {
-                signalled = signalled() => signalled.map_err(Into::into),
+                () = signalled => Ok(()),
+                () = hung_up => Ok(()),
                 Some(failure) = reports.recv() => Err(failure),
             }
         };
@@ -152,20 +155,4 @@ async fn read_end(mut output: impl AsyncRead + Unpin) -> Result<String> {
         end.drain(..end.len().saturating_sub(REASON_BYTES));
     }
     Ok(String::from_utf8_lossy(&end).into_owned())
-}
-
-#[cfg(unix)]
-async fn signalled() -> io::Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut hang_up) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    tokio::select! {
-        _ = terminate.recv() => Ok(()),
-        _ = hang_up.recv() => Ok(()),
-        interrupted = tokio::signal::ctrl_c() => interrupted,
-    }
-}
-
-#[cfg(not(unix))]
-async fn signalled() -> io::Result<()> {
-    tokio::signal::ctrl_c().await
 }

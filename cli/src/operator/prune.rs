@@ -8,6 +8,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use sortroom_server::prune::{self, Progress, Pruned};
 
 use super::Database;
+use crate::actions::counted;
 
 #[derive(Args)]
 pub struct Prune {
@@ -50,7 +51,7 @@ impl Prune {
         let Pruned { messages, runs, handoffs, idempotency_keys } = pruned;
         let [messages, runs, handoffs, keys] =
             [(messages, "message"), (runs, "run"), (handoffs, "offer"), (idempotency_keys, "expired idempotency key")]
-                .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+                .map(|(count, noun)| counted(count as usize, noun));
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
         Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs} and {keys}.")?)
     }

@@ -12,6 +12,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::Database;
+use crate::signals;
 
 /// For the database, the runtimes and the connections that are being turned away.
 const SPARE_DESCRIPTORS: u64 = 128;
@@ -61,7 +62,7 @@ impl Serve {
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
-        let stop = runtime.block_on(async { stop_signal() })?;
+        let stop = runtime.block_on(async { signals::stop() })?;
         let server =
             Server::start_with(config, |desk| crate::mcp::routes(desk, &origins).merge(crate::dashboard::routes()))?;
         println!("listening on {}", server.url());
@@ -97,24 +98,4 @@ fn make_room_for(connections: u64) -> Result<usize> {
         tracing::info!(limit, "the hard limit on open files leaves room for only {room} connections");
     }
     Ok(room as usize)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }
