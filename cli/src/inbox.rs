@@ -1,6 +1,6 @@
 //! `sortroom inbox`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
 use sortroom::inbox::{self, Draft, InboxKind, coalesce};
@@ -49,7 +49,7 @@ enum Action {
         #[arg(value_name = "REF")]
         reference: String,
     },
-    /// Count the entries, and fail if any line is damaged
+    /// Count the entries, and fail if there is no such inbox or any line is damaged
     #[command(after_help = "Example:\n  sortroom inbox check planner")]
     Check { node: String },
 }
@@ -71,7 +71,10 @@ impl Inbox {
                 terminal.show(&Answer::new(&json!({ "ref": reference, "body": body }), body.clone()))
             }
             Action::Check { node } => {
-                let found = inbox::open(&node)?.inspect()?;
+                let inbox = inbox::open(&node)?;
+                let found = inbox.inspect()?;
+                let path = inbox.path();
+                ensure!(std::fs::exists(path)?, "there is no inbox for {node}: {path} does not exist");
                 let mut text = format!("Entries: {}\nPending: {}", found.entries, found.pending);
                 text.extend(found.damaged.iter().map(|damage| format!("\nLine {}: {}", damage.line, damage.reason)));
                 terminal.show(&Answer::new(&found, text))?;
@@ -85,9 +88,9 @@ impl Inbox {
 }
 
 fn pending(inbox: &inbox::Inbox) -> Result<Answer> {
-    let (done, canceled) = (inbox.done_ids()?, inbox.canceled_ids()?);
+    let settled = inbox.settled_ids()?;
     let mut entries = inbox.read_since(inbox.read_cursor()?.as_deref())?;
-    entries.retain(|entry| !done.contains(&entry.entry_id) && !canceled.contains(&entry.entry_id));
+    entries.retain(|entry| !settled.contains(&entry.entry_id));
     let text = coalesce(inbox.home(), &entries);
     let rows: Vec<_> = entries.iter().map(|entry| entry.json.as_str()).collect();
     Ok(Answer { json: format!(r#"{{"entries":[{}],"digest":{}}}"#, rows.join(","), to_text(&text)), text })

@@ -49,8 +49,7 @@ enum Command {
 /// Runs the command and gives its exit status. The first argument is the program's name.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
-    let is_hook = args.get(1).is_some_and(|command| command == "hook");
-    let parsed = grammar().try_get_matches_from(args).and_then(|matches| parse(&matches));
+    let parsed = grammar().try_get_matches_from(&args).and_then(|matches| parse(&matches));
     match parsed {
         Ok((command, caller)) => {
             let terminal = Terminal { json: caller.json };
@@ -59,9 +58,14 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
         Err(usage) => {
             let _ = usage.print();
             // Claude Code takes a hook's status 2 as an order to block the prompt.
-            if is_hook && usage.use_stderr() { 1 } else { usage.exit_code() as u8 }
+            if usage.use_stderr() && is_hook(&args) { 1 } else { usage.exit_code() as u8 }
         }
     }
+}
+
+fn is_hook(args: &[OsString]) -> bool {
+    let matches = grammar().ignore_errors(true).try_get_matches_from(args);
+    matches.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
 }
 
 /// Gives the agent's commands, and only those, the options that they share.

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { after, test } from 'node:test';
 import { field, Laptop } from '../support/command.mjs';
 import { examples } from '../support/docs.mjs';
-import { eventually, ok, readAll, Server, times } from '../support/office.mjs';
+import { eventually, ok, readAll, Server, sqliteFile, times } from '../support/office.mjs';
 
 const server = await Server.start();
 after(() => server.stop());
@@ -183,6 +183,38 @@ test('inbox pushes, peeks, shows a ref and finds damage', async () => {
   assert.deepEqual([checked.status, JSON.parse(checked.stdout).damaged[0].line], [1, 3]);
 });
 
+test('inbox check does not call a misspelt node healthy', async () => {
+  const laptop = new Laptop(server);
+  await laptop.run(['inbox', 'push', 'planner', 'Hi']);
+  const { status, stdout, stderr } = await laptop.run(['inbox', 'check', 'planer']);
+  assert.deepEqual([status, stdout], [1, '']);
+  assert.match(stderr, /no inbox for planer/);
+});
+
+test("--save renews a token, and replaces another organisation's only when told to", async () => {
+  const [laptop, db] = [new Laptop(server), sqliteFile()];
+  const issue = (...flags) =>
+    laptop.run(['token', 'issue', 'planner', '--save', ...flags], { env: { SORTROOM_DB: db } });
+  const saved = () => readFileSync(`${laptop.env.HOME}/.sortroom/tokens/planner.token`, 'utf8');
+  const issued = async () => (await laptop.run(['token', 'list', '--db', db])).stdout;
+  const saves = async (...flags) => assert.deepEqual(await issue(...flags), { status: 0, stdout: saved(), stderr: '' });
+  async function refuses(...flags) {
+    const before = [saved(), await issued()];
+    const { status, stdout, stderr } = await issue(...flags);
+    assert.deepEqual([status, stdout, saved(), await issued()], [1, '', ...before]);
+    assert.match(stderr, /--replace/);
+  }
+
+  await saves();
+  await saves('--org', 'Default');
+  await refuses('--org', 'other');
+  await refuses('--db', sqliteFile());
+  await saves('--org', 'other', '--replace');
+  await refuses();
+  await laptop.run(['token', 'revoke', saved().trim(), '--db', db]);
+  await saves();
+});
+
 test('bash completes commands and their options', () => {
   const complete = 'COMP_WORDS=(sortroom send --ti); COMP_CWORD=2; _sortroom sortroom --ti send; echo $COMPREPLY';
   assert.equal(
@@ -192,5 +224,7 @@ test('bash completes commands and their options', () => {
 });
 
 test('a hook with wrong arguments does not block the prompt', async () => {
-  assert.equal((await new Laptop(server).run(['hook', '--as'])).status, 1);
+  const status = async (...args) => (await new Laptop(server).run(args)).status;
+  assert.deepEqual([await status('hook', '--as'), await status('--as', 'a', 'hook', '--bugdet', '9')], [1, 1]);
+  assert.equal(await status('send', 'hook'), 2);
 });

@@ -4,12 +4,12 @@ use std::fs::DirBuilder;
 use std::io::{Write, stdout};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 use sortroom::ProcessEnvironment;
 use sortroom_core::postoffice::config::saved_token_path;
 use sortroom_server::Scope;
-use sortroom_server::admin::{NewToken, TokenRecord};
+use sortroom_server::admin::{DEFAULT_ORG, NewToken, TokenRecord};
 use tempfile::NamedTempFile;
 
 use super::Database;
@@ -43,6 +43,9 @@ enum Action {
         /// Also keep it in the home folder, for SORTROOM_AGENT and --as
         #[arg(long)]
         save: bool,
+        /// Save it even in place of a token that may be another organisation's
+        #[arg(long, requires = "save")]
+        replace: bool,
     },
     /// Show the tokens' ids, agents and scopes, but never the tokens
     #[command(after_help = "Example:\n  sortroom token list --json")]
@@ -65,17 +68,19 @@ impl Token {
         let mut engine = if may_create { self.database.open() } else { self.database.open_existing() }?;
         let mut admin = engine.admin();
         match self.action {
-            Action::Issue { name, org, scope, observer, expires, save } => {
+            Action::Issue { name, org, scope, observer, expires, save, replace } => {
                 let new = NewToken { agent: name, org, scopes: scope, observer, lifetime: expires.map(Into::into) };
+                let path = save.then(|| saved_token_path(&ProcessEnvironment, &new.agent));
+                let path = path.transpose().map_err(|cause| anyhow!(cause))?;
+                if let Some(path) = &path {
+                    ensure!(
+                        replace || !std::fs::exists(path)? || is_renewal(&new, &admin.tokens()?),
+                        "no token was issued, since the one in {path} may be for another organisation or database.\n\
+                        Add --replace to discard it, or keep both by setting SORTROOM_HOME to another folder."
+                    );
+                }
                 let issued = admin.issue_token(&new)?;
-                if save {
-                    let path = saved_token_path(&ProcessEnvironment, &new.agent).map_err(|cause| anyhow!(cause))?;
-                    if std::fs::exists(&path)? {
-                        eprintln!(
-                            "sortroom: this replaces the token saved for {}, whatever its organisation.",
-                            new.agent
-                        );
-                    }
+                if let Some(path) = path {
                     save_privately(path.as_ref(), &issued.token)
                         .with_context(|| format!("cannot save the token in {path}"))?;
                 }
@@ -87,6 +92,15 @@ impl Token {
         }
         Ok(())
     }
+}
+
+/// Tokens are saved by name alone. One is taken to be this organisation's if that has had a token of this name, and
+/// no other has one that is not revoked.
+fn is_renewal(new: &NewToken, tokens: &[TokenRecord]) -> bool {
+    let org = new.org.as_deref().unwrap_or(DEFAULT_ORG);
+    let namesakes = tokens.iter().filter(|token| token.agent.eq_ignore_ascii_case(&new.agent));
+    let (own, others): (Vec<_>, Vec<_>) = namesakes.partition(|token| token.org.eq_ignore_ascii_case(org));
+    !own.is_empty() && others.iter().all(|token| token.revoked_at.is_some())
 }
 
 /// Replaces the file in one step, so that a running client never reads half a token.

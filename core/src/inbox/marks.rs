@@ -74,7 +74,8 @@ impl Inbox {
         self.home.replace(&self.folder, &[&self.path, DONE].concat(), &id_lines(ids)[1..])
     }
 
-    pub(crate) fn settled_ids(&self) -> Result<BTreeSet<String>> {
+    /// Those that are done or canceled.
+    pub fn settled_ids(&self) -> Result<BTreeSet<String>> {
         let mut ids = self.canceled_ids()?;
         ids.append(&mut self.done_ids()?);
         Ok(ids)
