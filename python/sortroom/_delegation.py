@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, cast, overload
 
 from . import _native
@@ -70,19 +71,23 @@ def settle_unsettled_delegation(*, store: AgentStore | AsyncAgentStore, **run: U
 
 
 def _settle(store: AgentStore | AsyncAgentStore, run: bytes) -> object:
-    raised: list[Exception] = []
-
     async def settle_async() -> None:
-        try:
-            await run_async(_native.start_settle, "settle", run, async_store_callbacks(store, raised.append))
-        except UnavailableError as error:
-            raise (*raised, error)[0] from None
+        with _store_errors() as on_error:
+            await run_async(_native.start_settle, "settle", run, async_store_callbacks(store, on_error))
 
     if is_async(store):
         return settle_async()
+    with _store_errors() as on_error:
+        return run_blocking(_native.start_settle, "settle", run, store_callbacks(cast(AgentStore, store), on_error))
+
+
+@contextmanager
+def _store_errors() -> Iterator[Callable[[Exception], None]]:
+    """The core has only the words of what a store raised, so this raises the exception itself in their place."""
+    raised: list[Exception] = []
     try:
-        return run_blocking(
-            _native.start_settle, "settle", run, store_callbacks(cast(AgentStore, store), raised.append)
-        )
-    except UnavailableError as error:
-        raise (*raised, error)[0] from None
+        yield raised.append
+    except UnavailableError:
+        if raised:
+            raise raised[0] from None
+        raise

@@ -11,7 +11,7 @@ from ._json import to_json
 from .wire import InboxKind, Inspection, Tier
 
 
-def _json(value: object) -> bytes:
+def inbox_json(value: object) -> bytes:
     try:
         return to_json(value)
     except (RecursionError, TypeError, ValueError) as cause:
@@ -19,12 +19,12 @@ def _json(value: object) -> bytes:
 
 
 def _call(node_id: str, name: str, argument: object = None) -> Any:
-    return _native.inbox_call(node_id, name, b"null" if argument is None else _json(argument))
+    return _native.inbox_call(node_id, name, b"null" if argument is None else inbox_json(argument))
 
 
 def finalize_inbox_entry(entry: InboxEntryInput) -> InboxEntry:
     """Gives an input its id and time, and stores nothing."""
-    return _native.finalize_entry(_json(entry))
+    return _native.finalize_entry(inbox_json(entry))
 
 
 def append_inbox(node_id: str, entry: InboxEntryInput) -> InboxEntry:
@@ -108,7 +108,7 @@ def inspect_inbox(node_id: str) -> Inspection:
 
 def clip_body(body: str) -> Clip:
     """At most 12 lines and 1,000 UTF-16 units, with no white space at the end."""
-    text, clipped = _native.clip_body(_json(body))
+    text, clipped = _native.clip_body(inbox_json(body))
     return {"text": text, "clipped": clipped}
 
 

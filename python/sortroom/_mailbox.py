@@ -11,16 +11,10 @@ from . import _native, wire
 from ._base import BaseOffice
 from ._blocking import run_blocking
 from ._errors import PostOfficeError
+from ._inbox import inbox_json
 from ._inbox_types import InboxEntry, InboxError
 from ._json import to_json
 from ._pump import run_async
-
-
-def _json(fields: dict[str, object]) -> bytes:
-    try:
-        return to_json(fields)
-    except (TypeError, ValueError) as cause:
-        raise InboxError("INBOX_INVALID", f"The options cannot be written as JSON: {cause}") from cause
 
 
 def _value(reply: dict[str, Any]) -> Any:
@@ -83,7 +77,7 @@ class _BaseMailbox:
         """
         if not isinstance(office, BaseOffice | None):
             raise InboxError("INBOX_INVALID", "`office` must be a PostOffice or an AsyncPostOffice.")
-        options = _json({"node": node, "home": home and os.fspath(home), "budget": budget, "runs": runs})
+        options = inbox_json({"node": node, "home": home and os.fspath(home), "budget": budget, "runs": runs})
         self._mailbox = _native.Mailbox(options, office._office if office else None)
 
     @property
@@ -99,7 +93,7 @@ class _BaseMailbox:
         """A wait that is interrupted may already have taken a batch, which must not stay out of sight."""
         ticket = self._mailbox.ticket()
         unless_kept.callback(self._mailbox.release, ticket)
-        return ticket, _json(
+        return ticket, inbox_json(
             {"ticket": ticket, "timeoutMs": timeout_ms, "busy": None if callable(busy) else bool(busy)}
         )
 
