@@ -108,17 +108,10 @@ def inspect_inbox(node_id: str) -> Inspection:
 
 def clip_body(body: str) -> Clip:
     """At most 12 lines and 1,000 UTF-16 units, with no white space at the end."""
-    text, clipped = _native.clip_body(inbox_json(body))
+    text, clipped = _native.clip_body(body)
     return {"text": text, "clipped": clipped}
 
 
 def coalesce(entries: Iterable[InboxEntry]) -> str:
     """The entries as one text for a model, grouped by sender."""
-    return _native.coalesce(to_json([_row(entry) for entry in entries]))
-
-
-def _row(entry: InboxEntry) -> list[str | None]:
-    data = entry.get("data")
-    body = data.get("body") if isinstance(data, dict) else None
-    fields = (entry.get("from"), entry.get("kind"), entry.get("label"), entry.get("ref"), body)
-    return [field if isinstance(field, str) else None for field in fields]
+    return _native.coalesce(entries)

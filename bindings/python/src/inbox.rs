@@ -1,8 +1,10 @@
 //! The inbox. Other threads run while the disk works.
 
 use jiter::{PythonParse, StringCacheMode};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyDict, PyList, PyString};
 use sortroom::inbox::{self, Error, LocalDisk};
 use sortroom_core::inbox::surface;
 
@@ -63,15 +65,39 @@ pub fn finalize_entry<'py>(py: Python<'py>, input: &[u8]) -> PyResult<Bound<'py,
 }
 
 #[pyfunction]
-pub fn coalesce(py: Python, rows: &[u8]) -> PyResult<String> {
-    let rows = text(rows)?;
-    detached(py, || surface::coalesce(surface::digest_for(&inbox::home()), rows))
+pub fn coalesce(py: Python, entries: &Bound<PyAny>) -> PyResult<String> {
+    let rows: Vec<_> = entries.try_iter()?.map(|entry| row(&entry?)).collect::<PyResult<_>>()?;
+    let rows = rows.iter().map(|row| row.each_ref().map(|field| field.as_deref().map(Into::into)));
+    Ok(py.detach(|| surface::coalesce(surface::digest_for(&inbox::home()), rows)))
 }
 
-/// The body comes as JSON, which is how a lone surrogate becomes one U+FFFD here as it does in JavaScript.
+fn row(entry: &Bound<PyAny>) -> PyResult<[Option<PyBackedStr>; 5]> {
+    let py = entry.py();
+    let get = |key| entry.call_method1(intern!(py, "get"), (key,));
+    let string = |value: Bound<PyAny>| value.cast_into().ok().map(well_formed).transpose();
+    let data = get(intern!(py, "data"))?.cast_into::<PyDict>().ok();
+    let body = data.map(|data| data.get_item(intern!(py, "body"))).transpose()?.flatten();
+    Ok([
+        string(get(intern!(py, "from"))?)?,
+        string(get(intern!(py, "kind"))?)?,
+        string(get(intern!(py, "label"))?)?,
+        string(get(intern!(py, "ref"))?)?,
+        body.map_or(Ok(None), string)?,
+    ])
+}
+
+/// A lone surrogate becomes one U+FFFD, as it does in JavaScript.
+fn well_formed(text: Bound<PyString>) -> PyResult<PyBackedStr> {
+    text.clone().try_into().or_else(|_| {
+        text.call_method1("encode", ("utf-16", "surrogatepass"))?
+            .call_method1("decode", ("utf-16", "replace"))?
+            .extract()
+    })
+}
+
 #[pyfunction]
-pub fn clip_body(py: Python, body: &[u8]) -> PyResult<(String, bool)> {
-    let body = object(py, text(body)?)?;
-    let clip = inbox::clip_body(body.extract()?);
+pub fn clip_body(body: Bound<PyString>) -> PyResult<(String, bool)> {
+    let body = well_formed(body)?;
+    let clip = inbox::clip_body(&body);
     Ok((clip.text.into(), clip.clipped))
 }

@@ -113,11 +113,19 @@ pub fn finalize(input: &str) -> Result<String, JsValue> {
     surface::finalize(&JsMachine, input).map_err(thrown)
 }
 
+/// `text` has the fields of each row with one character after each, and `lengths` their UTF-16 units, or -1 for none.
+/// Writing and reading them as JSON would take longer than the digest does.
 #[wasm_bindgen]
-pub fn coalesce(rows: &str) -> Result<String, JsValue> {
+pub fn coalesce(mut text: &str, lengths: &[i32]) -> JsValue {
     let home = home();
     let digest = if cfg!(feature = "node") { surface::digest_for(&home) } else { inbox::Digest::default() };
-    surface::coalesce(digest, rows).map_err(thrown)
+    let mut next_field = |length: i32| {
+        let field = inbox::first_units(text, usize::try_from(length).ok()?);
+        text = text.get(field.len() + 1..).unwrap_or_default();
+        Some(field.into())
+    };
+    let rows = lengths.as_chunks().0.iter().map(|row| row.map(&mut next_field));
+    decode_utf8(surface::coalesce(digest, rows).as_bytes())
 }
 
 #[wasm_bindgen(js_name = clipBody)]

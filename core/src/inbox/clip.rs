@@ -28,9 +28,10 @@ pub fn utf16_len(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.chars().map(char::len_utf16).sum() }
 }
 
-fn first_units(text: &str, limit: usize) -> &str {
-    if text.len() <= limit {
-        return text;
+/// The longest start of the text that has at most `limit` UTF-16 units.
+pub fn first_units(text: &str, limit: usize) -> &str {
+    if let Some(head) = text.get(..limit.min(text.len())).filter(|head| head.len() == text.len() || head.is_ascii()) {
+        return head;
     }
     let mut units = 0;
     let first_over = text.char_indices().find(|(_, character)| {

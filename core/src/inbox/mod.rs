@@ -20,7 +20,7 @@ mod scan;
 pub mod surface;
 mod wait;
 
-pub use clip::{Clip, clip_body, label_of, utf16_len};
+pub use clip::{Clip, clip_body, first_units, label_of, utf16_len};
 pub use digest::{Digest, Layout, Shown, coalesce};
 pub use disk::{Disk, File, Mint, Mode, RealPath};
 pub use draft::{Draft, finalize};

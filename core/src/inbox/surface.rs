@@ -72,14 +72,15 @@ pub fn finalize(mint: &dyn Mint, input: &str) -> Result<String> {
     Ok(Stamped::new(mint, &mend_surrogates(input))?.line())
 }
 
-/// `rows` is an array of `[from, kind, label, ref, body]`, each of them text or null.
-pub fn coalesce(mut digest: Digest, rows: &str) -> Result<String> {
-    for row in parse::<Vec<[Option<String>; 5]>>(&mend_surrogates(rows), "The entries")? {
-        let [from, kind, label, reference, body] = row.map(|text| text.map(Cow::Owned));
+/// An entry that the caller built: its `from`, `kind`, `label`, `ref` and `data.body`, where they are text.
+pub type Row<'a> = [Option<Cow<'a, str>>; 5];
+
+pub fn coalesce<'a>(mut digest: Digest, rows: impl IntoIterator<Item = Row<'a>>) -> String {
+    for [from, kind, label, reference, body] in rows {
         let (kind, label) = (kind.unwrap_or("message".into()), label.unwrap_or_default());
         digest.push(&Shown { from, kind, label, reference, body });
     }
-    Ok(digest.text())
+    digest.text()
 }
 
 /// With no home folder there are no refs to read, which is no reason to withhold the rest.

@@ -2,6 +2,10 @@
 //!
 //! The generator must be the very version of the `wasm-bindgen` crate. Built from the same lock file, it always is.
 
+/// The generated code copies ASCII into the module one character at a time, and leaves only the rest to `encodeInto`.
+/// That is quicker for a word, but many times slower for a message.
+const COPY_LOOP: &str = "for (; offset < len; offset++)";
+
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [module, folder] = arguments.as_slice() else { anyhow::bail!("usage: sortroom-bindgen MODULE.wasm FOLDER") };
@@ -13,5 +17,10 @@ fn main() -> anyhow::Result<()> {
         .omit_default_module_path(true)
         .remove_name_section(true)
         .remove_producers_section(true)
-        .generate(folder)
+        .generate(folder)?;
+
+    let path = std::path::Path::new(folder).join("core.js");
+    let glue = std::fs::read_to_string(&path)?;
+    anyhow::ensure!(glue.matches(COPY_LOOP).count() == 1, "the generator no longer copies text as it did");
+    Ok(std::fs::write(path, glue.replace(COPY_LOOP, &format!("if (len <= 64) {COPY_LOOP}")))?)
 }
