@@ -95,6 +95,10 @@ pub fn mend_surrogates(text: &str) -> Cow<'_, str> {
         u16::from_str_radix(digits, 16).ok()
     };
     let mut mended = Cow::Borrowed(text);
+    // Most text has many other escapes and none of these.
+    if !text.contains(r"\u") {
+        return mended;
+    }
     let mut next = 0;
     for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
         if at < next {

@@ -2,6 +2,7 @@
 //
 // The core imports the `on…` functions. They must not throw, since that would unwind through WebAssembly.
 
+import { Table } from './table.js';
 import { describe } from './thrown.js';
 import { neverConnected, type Transport } from './transport.js';
 import { core } from './wasm.js';
@@ -36,10 +37,10 @@ interface Task {
   onAbort?: () => void;
 }
 
-const tasks = new Map<number, Task>();
+const tasks = new Table<Task>();
 /** Only routes with a task running, so that an unused client can be collected. */
-const routes = new Map<number, Route>();
-const cancellers = new Map<number, () => void>();
+const routes = new Table<Route>();
+const cancellers = new Table<() => void>();
 let lastNumber = 0;
 let stepIsDue = false;
 
@@ -58,8 +59,8 @@ export function run<T>(input: unknown, options: TaskOptions, begin: (task: numbe
     const id = nextNumber();
     const task: Task = { options, resolve, reject };
     const { name, route, signal } = options;
-    tasks.set(id, task);
-    if (route && route.tasks++ === 0) routes.set(route.owner, route);
+    tasks.add(id, task);
+    if (route && route.tasks++ === 0) routes.add(route.owner, route);
     if (signal) {
       task.onAbort = () => {
         end(id, false, JSON.parse(core().abort(id, name)));
@@ -80,11 +81,10 @@ export function run<T>(input: unknown, options: TaskOptions, begin: (task: numbe
 }
 
 function end(id: number, succeeded: boolean, value: unknown): void {
-  const task = tasks.get(id);
+  const task = tasks.take(id);
   if (!task) return;
   const { route, signal, onFailure } = task.options;
-  tasks.delete(id);
-  if (route && --route.tasks === 0) routes.delete(route.owner);
+  if (route && --route.tasks === 0) routes.take(route.owner);
   if (task.onAbort) signal?.removeEventListener('abort', task.onAbort);
   try {
     task.resolve(succeeded || !onFailure ? value : onFailure(value as never));
@@ -109,7 +109,7 @@ function step(): void {
 }
 
 function answered(effect: number): void {
-  cancellers.delete(effect);
+  cancellers.take(effect);
   stepSoon();
 }
 
@@ -123,7 +123,7 @@ export async function onSend(
 ): Promise<void> {
   try {
     const exchange = (routes.get(owner) as Route).transport({ url, authorization, body, maxReplyBytes });
-    cancellers.set(effect, () => exchange.cancel());
+    cancellers.add(effect, () => exchange.cancel());
     const reply = await exchange.reply;
     const retryAfter = reply.retryAfter === undefined ? undefined : String(reply.retryAfter);
     core().answerReply(effect, reply.status, reply.hasProtocol, retryAfter, reply.body);
@@ -141,12 +141,12 @@ export function onSleep(effect: number, ms: number): void {
     },
     Math.min(ms, LONGEST_TIMER_MS),
   );
-  cancellers.set(effect, () => clearTimeout(timer));
+  cancellers.add(effect, () => clearTimeout(timer));
 }
 
 export async function onCall(effect: number, task: number, name: string, argument: string): Promise<void> {
   const controller = new AbortController();
-  cancellers.set(effect, () => controller.abort());
+  cancellers.add(effect, () => controller.abort());
   try {
     const callback = tasks.get(task)?.options.callbacks?.[name] as Callback;
     const result = await callback(JSON.parse(argument) as never, controller.signal);
@@ -157,11 +157,9 @@ export async function onCall(effect: number, task: number, name: string, argumen
   answered(effect);
 }
 
-export async function onCancel(effect: number): Promise<void> {
-  const cancel = cancellers.get(effect);
-  cancellers.delete(effect);
+export function onCancel(effect: number): void {
   try {
-    cancel?.();
+    cancellers.take(effect)?.();
   } catch {
     // Nobody waits for this effect any longer, so nobody is left to tell.
   }

@@ -29,6 +29,8 @@ export type Transport = (request: TransportRequest) => Exchange;
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
+const hasNodeFetch = Boolean(globalThis.process?.versions?.undici);
+
 let spareTransport: Transport | undefined;
 
 /** @internal Names the transport for a runtime that has no global `fetch`. */
@@ -38,22 +40,35 @@ export function setSpareTransport(transport: Transport): void {
 
 /** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
 export function fetchTransport(fetch?: Fetch): Transport {
+  let successesInARow = 0;
+  const post = async (request: TransportRequest, controller: AbortController): Promise<TransportReply> => {
+    const init: RequestInit = {
+      method: 'POST',
+      headers: { Authorization: request.authorization, 'Content-Type': 'application/json' },
+      body: request.body,
+      redirect: 'manual',
+      signal: controller.signal,
+    };
+    // Node's fetch copies each request in case it is redirected, unless that is an error. Such an error hides the
+    // status, so it is risked only while all goes well.
+    if (successesInARow >= 100 && !fetch && hasNodeFetch) Object.assign(init, { redirect: 'error', window: null });
+    let response: Response | undefined;
+    try {
+      response = await (fetch ?? globalThis.fetch)(request.url, init);
+    } finally {
+      successesInARow = response?.ok ? successesInARow + 1 : 0;
+    }
+    return readReply(response, request.maxReplyBytes, controller);
+  };
   return (request) => {
     if (spareTransport && !fetch && !globalThis.fetch) return spareTransport(request);
     const controller = new AbortController();
-    return { reply: post(fetch ?? globalThis.fetch, request, controller), cancel: () => controller.abort() };
+    return { reply: post(request, controller), cancel: () => controller.abort() };
   };
 }
 
-async function post(fetch: Fetch, request: TransportRequest, controller: AbortController): Promise<TransportReply> {
-  const response = await fetch(request.url, {
-    method: 'POST',
-    headers: { Authorization: request.authorization, 'Content-Type': 'application/json' },
-    body: request.body,
-    redirect: 'manual',
-    signal: controller.signal,
-  });
-  const body = await readBody(response, request.maxReplyBytes);
+async function readReply(response: Response, maxBytes: number, controller: AbortController): Promise<TransportReply> {
+  const body = await readBody(response, maxBytes);
   if (!body) controller.abort();
   return {
     // A browser hides the status of a redirect that it did not follow.

@@ -63,6 +63,10 @@ pub(crate) enum Calls {
 }
 
 impl Calls {
+    pub fn wait_ms(&self) -> u64 {
+        if let Self::One(Ok(call)) = self { call.wait_ms() } else { 0 }
+    }
+
     pub fn all(&self) -> &[Result<Call, Refusal>] {
         match self {
             Self::One(call) => std::slice::from_ref(call),
@@ -79,6 +83,10 @@ impl Request {
     /// Never fails: what is wrong is told in the reply, once the token has been checked.
     pub fn parse(body: &[u8]) -> Self {
         Self(parse_body(body).unwrap_or_else(|refusal| Calls::One(Err(refusal))))
+    }
+
+    pub(crate) fn may_wait(&self) -> bool {
+        self.0.wait_ms() > 0
     }
 
     /// Roughly the memory that it holds beyond its text. A list of empty strings is many times the size of its JSON.
@@ -116,14 +124,27 @@ fn parse_body(body: &[u8]) -> Result<Calls, Refusal> {
     Ok(Calls::Batch(items.into_iter().map(parse_item).collect()))
 }
 
-fn parse_call(json: &str) -> Result<Call, Refusal> {
+/// Clients write the verb first, which spares a pass over the whole call to find it.
+fn verb_of(json: &str) -> Result<Verb, Refusal> {
+    let leading = json.strip_prefix(r#"{"verb":""#).and_then(|rest| rest.split_once('"'));
+    if let Some(verb) = leading.and_then(|(name, _)| Verb::named(name)) {
+        return Ok(verb);
+    }
     let members: Members = serde_json::from_str(json).map_err(|cause| invalid_json(&cause))?;
     let name = members.read::<String>("verb");
-    let verb = name.as_deref().and_then(Verb::named).ok_or_else(|| {
+    name.as_deref().and_then(Verb::named).ok_or_else(|| {
         let detail = name.map_or("`verb` is required.".into(), |name| format!("There is no verb {}.", quoted(&name)));
         Refusal::new(400, "unknown_verb", detail).supporting(Verb::ALL.map(Verb::name))
-    })?;
-    limits::check_nesting(json).map_err(|detail| Refusal::rejected(verb, detail))?;
+    })
+}
+
+fn parse_call(json: &str) -> Result<Call, Refusal> {
+    let verb = verb_of(json)?;
+    let rejected = |detail| match serde_json::from_str::<&RawValue>(json) {
+        Ok(_) => Refusal::rejected(verb, detail),
+        Err(cause) => invalid_json(&cause),
+    };
+    limits::check_nesting(json).map_err(rejected)?;
 
     let mut ignored = Vec::new();
     let input = match verb {
@@ -135,21 +156,24 @@ fn parse_call(json: &str) -> Result<Call, Refusal> {
         Verb::HandoffRequest => fields(json, &mut ignored).map(Input::HandoffRequest),
         Verb::HandoffRespond => fields(json, &mut ignored).map(Input::HandoffRespond),
     };
-    let input = input.map_err(|detail| Refusal::rejected(verb, detail))?;
+    let input = input.map_err(rejected)?;
     let flaw = limits::check(&input).err().map(|detail| Refusal::rejected(verb, detail));
     Ok(Call { verb, fingerprint: fingerprint(&input), input, flaw, ignored })
 }
 
 fn fields<T: DeserializeOwned>(json: &str, ignored: &mut Vec<String>) -> Result<T, String> {
-    let note = |path: serde_ignored::Path| {
-        if let serde_ignored::Path::Map { key, .. } = path
-            && key != "verb"
-            && ignored.len() < MAX_IGNORED_NAMED
-        {
-            ignored.push(excerpt(&key, 80));
-        }
+    let mut verbs = 0;
+    let note = |path: serde_ignored::Path| match path {
+        serde_ignored::Path::Map { key, .. } if key == "verb" => verbs += 1,
+        serde_ignored::Path::Map { key, .. } if ignored.len() < MAX_IGNORED_NAMED => ignored.push(excerpt(&key, 80)),
+        _ => {}
     };
-    serde_ignored::deserialize(&mut serde_json::Deserializer::from_str(json), note).map_err(|cause| {
+    let mut reader = serde_json::Deserializer::from_str(json);
+    let fields = serde_ignored::deserialize(&mut reader, note).and_then(|fields| reader.end().map(|()| fields));
+    if verbs > 1 {
+        return Err("`verb` is given more than once.".into());
+    }
+    fields.map_err(|cause| {
         // Tracking the path costs time, so it is done only now that there is a field to name.
         let mut track = serde_path_to_error::Track::new();
         let mut again = serde_json::Deserializer::from_str(json);

@@ -145,14 +145,14 @@ fn duration(field: &str, ms: Option<u64>) -> Check {
     }
 }
 
-/// `json` is one well-formed call, whose own object is the first level.
+/// `json` is one call, perhaps malformed, whose own object is the first level.
 pub fn check_nesting(json: &str) -> Check {
-    if json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= MAX_NESTING {
+    if memchr::memchr2_iter(b'{', b'[', json.as_bytes()).nth(MAX_NESTING).is_none() {
         return Ok(());
     }
     let mut depth = 0;
     for byte in outside_strings(json) {
-        depth = depth + usize::from(matches!(byte, b'{' | b'[')) - usize::from(matches!(byte, b'}' | b']'));
+        depth = (depth + usize::from(matches!(byte, b'{' | b'['))).saturating_sub(matches!(byte, b'}' | b']').into());
         if depth > MAX_NESTING {
             return Err(format!("The JSON is nested too deeply; the limit is {MAX_NESTING} levels."));
         }
@@ -170,7 +170,7 @@ fn check_numbers(meta: &str) -> Check {
     }
 }
 
-/// The bytes of well-formed JSON, less its strings.
+/// The bytes of JSON, less its strings.
 fn outside_strings(json: &str) -> impl Iterator<Item = u8> {
     let (mut in_string, mut is_escaped) = (false, false);
     json.bytes().filter(move |byte| {

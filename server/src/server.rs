@@ -93,8 +93,9 @@ impl Server {
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (desk, engine) = Desk::open(Engine::new(store, None))?;
         let Config { max_connections, idle_timeout, .. } = config;
-        let door = Door { listener, tls, max_connections, idle_timeout, load: desk.load.clone() };
-        let router = http::router(Office { desk: desk.clone(), idle_timeout }, extra(&desk), origins);
+        let office = Office { desk: desk.clone(), idle_timeout };
+        let router = http::router(office.clone(), extra(&desk), origins);
+        let door = Door { listener, tls, max_connections, office };
         let (stop_accepting, stop) = oneshot::channel();
         let (still_serving, drained) = std::sync::mpsc::channel();
         runtime.spawn(async move {
@@ -121,10 +122,10 @@ impl Drop for Server {
         let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return };
         tracing::info!("draining");
         drop(stop_accepting);
-        self.desk.drain();
+        self.desk.clerk.drain();
         let _ = drained.recv();
         runtime.shutdown_background();
-        self.desk.stop();
+        self.desk.clerk.stop();
         let _ = engine.join();
         tracing::info!("stopped");
     }

@@ -43,7 +43,7 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   assert.deepEqual(await stored(me), confirmed.sort());
 
   // The files as a kill at this moment would leave them.
-  for (const name of ['office.db', 'office.db-wal']) cpSync(inside(name), join(copy, name));
+  for (const name of ['office.db-redo', 'office.db', 'office.db-wal']) cpSync(inside(name), join(copy, name));
   const heir = await Server.start({ db: join(copy, 'office.db') });
   t.after(() => heir.stop());
   assert.deepEqual(await stored(new PostOffice({ url: heir.url, token })), confirmed);

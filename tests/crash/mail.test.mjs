@@ -1,7 +1,9 @@
 // Mail across real processes, some of which are killed.
 
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { test } from 'node:test';
+import { promisify } from 'node:util';
 import { eventually, launch, ok, openThread, readAll, Server, times } from '../support/office.mjs';
 
 async function scene(t) {
@@ -69,4 +71,15 @@ test('after kill -9 of the server under load, every send that succeeded is there
     confirmed.filter((summary) => !stored.has(summary)),
     [],
   );
+});
+
+test('the operator’s commands get their turn beside a server that is never idle', async (t) => {
+  const { server, confirmed, startSender } = await scene(t);
+  const sender = startSender('many', 1e9, 32);
+  t.after(() => sender.stop());
+  await eventually(() => confirmed.length > 500);
+  for (let count = 0; count < 10; count += 1) {
+    const { stdout } = await promisify(execFile)('sortroom', ['token', 'issue', `agent${count}`, '--db', server.db]);
+    assert.equal((await server.post(stdout.trim(), { verb: 'agents.list' })).body.self, `agent${count}`);
+  }
 });

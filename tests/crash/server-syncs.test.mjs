@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { Server, temporaryFolder, times } from '../support/office.mjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually, Server, temporaryFolder, times } from '../support/office.mjs';
 
 test('each send is written to the log, and the log synced, before its reply leaves', async () => {
   const folder = temporaryFolder();
@@ -15,17 +16,28 @@ test('each send is written to the log, and the log synced, before its reply leav
   const server = await Server.start({ db: join(folder, 'office.db'), wrapper });
   const token = server.token('me');
   const { thread } = (await server.post(token, { verb: 'threads.open', subject: 's' })).body;
-  const marks = times(40, (index) => `mark-${index}-end`);
-  const send = (summary) => server.post(token, { verb: 'messages.send', to: 'me', thread: thread.id, summary });
-  for (const mark of marks.slice(0, 8)) await send(mark);
-  await Promise.all(marks.slice(8).map(send));
+  const marks = [];
+  const send = () => {
+    const summary = `mark-${marks.length}-end`;
+    marks.push(summary);
+    return server.post(token, { verb: 'messages.send', to: 'me', thread: thread.id, summary });
+  };
+  // After a pause a send is committed, and those that follow it closely go to the redo log.
+  await eventually(async () => {
+    await sleep(100);
+    await Promise.all(times(32, send));
+    return ['wal', 'redo'].every((name) => readFileSync(`${server.db}-${name}`).includes('mark-'));
+  });
   await server.stop();
 
   const lines = readFileSync(log, 'utf8').split('\n');
+  const logs = new Set();
   const next = (from, matches) => lines.findIndex((line, index) => index >= from && matches(line));
   for (const mark of marks) {
-    const written = next(0, (line) => /pwrite64\(\d+<[^>]*-wal>/.test(line) && line.includes(mark));
-    const syncBegan = next(written, (line) => /sync\(\d+<[^>]*-wal>/.test(line));
+    const written = next(0, (line) => /write(64)?\(\d+<[^>]*-(wal|redo)>/.test(line) && line.includes(mark));
+    const [file, log] = lines[written].match(/<[^>]*-(wal|redo)>/);
+    const syncBegan = next(written, (line) => /sync\(\d+</.test(line) && line.includes(file));
+    logs.add(log);
     // Where another thread's call comes between, a call's end is on a later line, under the same thread's id.
     const syncEnded = next(
       syncBegan,
@@ -38,4 +50,5 @@ test('each send is written to the log, and the log synced, before its reply leav
       `${mark}: ${order}`,
     );
   }
+  assert.deepEqual([...logs].sort(), ['redo', 'wal']);
 });

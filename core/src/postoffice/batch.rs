@@ -11,7 +11,7 @@ use futures_channel::oneshot;
 
 use super::link::Link;
 use super::reply::Attempt;
-use super::{BATCH_FULL, Error, MAX_BATCH_CALLS, MAX_REQUEST_BYTES};
+use super::{BATCH_FULL, Error, MAX_BATCH_CALLS};
 use crate::host::{Failure, lock, until};
 
 /// More than one, so that a slow request holds nobody up; few, so that batches form.
@@ -20,6 +20,9 @@ const MAX_LANES: usize = 4;
 /// A burst this large that finds no other request out leaves in two halves. Callers that wait for each reply then take
 /// turns, and the server works on one half while the client deals with the other.
 const HALVED_FROM: usize = 32;
+
+/// Past this size, sharing a request saves less than it costs to have one call wait while another is scanned.
+const MAX_BATCH_BYTES: usize = 128 << 10;
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -99,7 +102,7 @@ fn take_batch(queued: &mut VecDeque<Call>, most: usize) -> Vec<Call> {
             continue;
         }
         bytes += call.body.len() + ",".len();
-        if calls.len() == most || (bytes > MAX_REQUEST_BYTES && !calls.is_empty()) {
+        if calls.len() == most || (bytes > MAX_BATCH_BYTES && !calls.is_empty()) {
             queued.push_front(call);
             break;
         }

@@ -3,37 +3,49 @@
 import http from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
-import type { Transport, TransportReply } from '../transport.js';
+import type { Exchange, Transport, TransportReply, TransportRequest } from '../transport.js';
+import { Line } from './line.js';
 
 /** Under the five seconds after which many servers close an idle connection, so that no request races that. */
 const IDLE_MS = 4000;
+const LINE_PROTOCOL = 'sortroom-line';
+/** A program that makes only a few calls is better off without a further connection. */
+const REPLIES_BEFORE_LINE = 32;
+/** A proxy that will not pass a line on is asked again only after this many. */
+const REPLIES_AFTER_REFUSAL = 10_000;
 
-/** A transport on `node:http` with connections kept alive. It is faster than `fetch`. */
-export function nodeHttp(): Transport {
-  const plainAgent = new http.Agent({ keepAlive: true, timeout: IDLE_MS });
-  const secureAgent = new https.Agent({ keepAlive: true, timeout: IDLE_MS });
-  let target: { url: string; host: string; options: http.RequestOptions } | undefined;
+/** The connections to one URL. */
+class Destination {
+  readonly #host: string;
+  readonly #options: http.RequestOptions;
+  #line: Line | undefined;
+  #repliesUntilLine = REPLIES_BEFORE_LINE;
 
-  return ({ url, authorization, body, maxReplyBytes }) => {
-    if (target?.url !== url) {
-      const parsed = new URL(url);
-      const { protocol, hostname, port, path } = urlToHttpOptions(parsed);
-      const agent = protocol === 'https:' ? secureAgent : plainAgent;
-      target = { url, host: parsed.host, options: { protocol, hostname, port, path, agent, method: 'POST' } };
-    }
-    const length = String(Buffer.byteLength(body));
-    const headers = ['Host', target.host, 'Authorization', authorization, 'Content-Type', 'application/json'];
+  constructor(url: URL) {
+    const { protocol, hostname, port, path } = urlToHttpOptions(url);
+    const agent = new (protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS });
+    this.#host = url.host;
+    this.#options = { protocol, hostname, port, path, agent, method: 'POST' };
+  }
+
+  send(request: TransportRequest): Exchange {
+    return this.#line?.takesRequests ? this.#line.send(request) : this.#post(request);
+  }
+
+  #start(authorization: string, body: string, ...more: string[]): http.ClientRequest {
     // Headers as a flat list are written out as they are, which spares a good part of a request's cost.
-    const request = http.request({ ...target.options, headers: [...headers, 'Content-Length', length] });
+    const headers = ['Host', this.#host, 'Authorization', authorization, 'Content-Type', 'application/json'];
+    headers.push('Content-Length', String(Buffer.byteLength(body)), ...more);
+    return http.request({ ...this.#options, headers }).end(body);
+  }
+
+  #post({ authorization, body, maxReplyBytes }: TransportRequest): Exchange {
+    const request = this.#start(authorization, body);
     const reply = new Promise<TransportReply>((resolve, reject) => {
       request.on('error', reject).on('response', (response) => {
+        const { statusCode: status = 0, headers } = response;
         const finish = (body: Uint8Array | undefined): void =>
-          resolve({
-            status: response.statusCode ?? 0,
-            hasProtocol: 'sortroom-protocol' in response.headers,
-            retryAfter: response.headers['retry-after'],
-            body,
-          });
+          resolve({ status, hasProtocol: 'sortroom-protocol' in headers, retryAfter: headers['retry-after'], body });
         const chunks: Buffer[] = [];
         let size = 0;
         response.on('error', reject).on('end', () => finish(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)));
@@ -43,9 +55,39 @@ export function nodeHttp(): Transport {
           finish(undefined);
           return request.destroy();
         });
+        if (LINE_PROTOCOL in headers && !this.#line?.takesRequests && --this.#repliesUntilLine === 0) {
+          this.#openLine(authorization, maxReplyBytes);
+        }
       });
     });
-    request.end(body);
     return { reply, cancel: () => request.destroy() };
+  }
+
+  /** No call waits for this, so it fails in silence and keeps no program alive. */
+  #openLine(authorization: string, maxReplyBytes: number): void {
+    this.#repliesUntilLine = REPLIES_AFTER_REFUSAL;
+    const request = this.#start(authorization, '[]', 'Connection', 'Upgrade', 'Upgrade', LINE_PROTOCOL);
+    const giveUp = (): void => void request.destroy();
+    request.on('socket', (socket) => socket.unref());
+    request.on('error', giveUp).on('timeout', giveUp).on('response', giveUp);
+    request.on('upgrade', (_, socket) => {
+      request.off('timeout', giveUp);
+      this.#line = new Line(socket, IDLE_MS, maxReplyBytes);
+      this.#repliesUntilLine = REPLIES_BEFORE_LINE;
+    });
+  }
+}
+
+const destinations = new Map<string, Destination>();
+
+/**
+ * A transport on `node:http`, which is faster than `fetch`. All clients of a process that use it share their
+ * connections, and once they are busy their requests to our server travel on a single one.
+ */
+export function nodeHttp(): Transport {
+  return (request) => {
+    const destination = destinations.get(request.url) ?? new Destination(new URL(request.url));
+    destinations.set(request.url, destination);
+    return destination.send(request);
   };
 }

@@ -9,7 +9,7 @@ CREATE TABLE orgs (
 ) STRICT;
 
 -- Under an organisation's key, its last key. Under an agent's, its unacked messages. Under 0, the revocations so far.
--- They share a table so that a commit rewrites one page for them.
+-- Under -1, the redo log's stamp. They share a table so that a commit rewrites one page for them.
 CREATE TABLE counters (key INTEGER PRIMARY KEY, value INTEGER NOT NULL) STRICT;
 INSERT INTO counters VALUES (0, 0);
 

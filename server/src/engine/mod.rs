@@ -46,6 +46,11 @@ impl Job {
         (Self { token: TokenHash::of(token), calls: request.0, reply_to, tab: None, crowded_since: None }, reply)
     }
 
+    /// The memory that it holds, which is also a fair measure of its work.
+    pub(crate) fn size(&self) -> usize {
+        self.tab.as_deref().map_or(0, Tab::request_bytes)
+    }
+
     fn answer(self, reply: impl Into<Reply>) {
         let _ = self.reply_to.send(reply.into());
     }
@@ -90,9 +95,9 @@ impl Engine {
         self.waiting.next_expiry().map_or(self.next_tick, |expiry| expiry.min(self.next_tick))
     }
 
-    /// `wake` is called, from any thread, when another server's commit is a reason to call [`Engine::handle`] early.
-    pub fn on_news(&mut self, wake: impl Fn() + Send + 'static) -> StoreResult<()> {
-        self.ledger.store.on_news(Box::new(wake))
+    /// For the loop that runs the engine, which owes the store its [`Store::settle`].
+    pub(crate) fn store(&mut self) -> &mut dyn Store {
+        &mut *self.ledger.store
     }
 
     /// From the next turn on, no read waits.
@@ -121,10 +126,7 @@ impl Engine {
             self.admit(errand.job, errand.wait_until, now, &mut group);
         }
         for job in jobs {
-            let wait_ms = match &job.calls {
-                Calls::One(Ok(call)) if !self.is_draining => call.wait_ms().min(MAX_WAIT_MS) as i64,
-                _ => 0,
-            };
+            let wait_ms = if self.is_draining { 0 } else { job.calls.wait_ms().min(MAX_WAIT_MS) as i64 };
             self.admit(job, now + wait_ms, now, &mut group);
         }
         group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);

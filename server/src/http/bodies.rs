@@ -28,9 +28,13 @@ pub async fn read(mut body: Body, tab: &Tab, timeout: Duration) -> Result<Vec<u8
                 bytes.extend_from_slice(data);
             }
         }
-        Err(Refusal::new(413, "request_too_large", "The request is over the limit of 4 MiB."))
+        Err(too_large())
     };
     tokio::time::timeout(timeout, reading).await.unwrap_or_else(|_| Err(incomplete()))
+}
+
+pub fn too_large() -> Refusal {
+    Refusal::new(413, "request_too_large", "The request is over the limit of 4 MiB.")
 }
 
 /// A body that keeps its tab open until the last byte is written, or the connection is gone.

@@ -1,50 +1,74 @@
 //! Accepts connections, bounds their number and their time, and lets them finish when asked to stop.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
+use axum::http::StatusCode;
+use futures_util::TryFutureExt;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
 use super::impatient::Impatient;
+use super::{Office, line};
 use crate::load::Load;
+use crate::refusal::Refusal;
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Connections past the limit that are being told so. Any more wait in the listen queue.
 const MAX_TURNED_AWAY: usize = 64;
 const TURN_AWAY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Bounds a request's head, and the buffer that a connection keeps after a large body.
-const READ_BUFFER_BYTES: usize = 32 << 10;
+pub const MAX_HEAD_BYTES: usize = 32 << 10;
 
 pub struct Door {
     pub listener: TcpListener,
     pub tls: Option<TlsAcceptor>,
     pub max_connections: usize,
-    pub idle_timeout: Duration,
-    pub load: Arc<Load>,
+    pub office: Office,
+}
+
+/// Each connection holds one, and so does each read that waits on a line.
+#[derive(Clone)]
+pub struct Places {
+    free: Arc<Semaphore>,
+    limit: usize,
+    load: Arc<Load>,
+}
+
+impl Places {
+    pub fn try_take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        self.free.clone().try_acquire_owned().map_err(|_| self.refuse())
+    }
+
+    pub fn refuse(&self) -> Refusal {
+        self.load.refuse(&format!("it has reached its limit of {} connections", self.limit))
+    }
 }
 
 impl Door {
     pub async fn serve(self, router: Router, stop: impl Future) {
-        let drain = watch::Sender::new(());
+        let drain = watch::Sender::new(false);
         sortroom_core::host::until(stop, self.accept(router, &drain)).await;
-        drain.send_replace(());
+        drain.send_replace(true);
         if timeout(DRAIN_TIMEOUT, drain.closed()).await.is_err() {
             tracing::warn!("some requests were not finished in time");
         }
     }
 
-    async fn accept(self, router: Router, drain: &watch::Sender<()>) {
-        let places = Arc::new(Semaphore::new(self.max_connections.min(Semaphore::MAX_PERMITS)));
+    async fn accept(self, router: Router, drain: &watch::Sender<bool>) {
+        let free = Arc::new(Semaphore::new(self.max_connections.min(Semaphore::MAX_PERMITS)));
+        let places = Places { free, limit: self.max_connections, load: self.office.desk.load.clone() };
         let spare_places = Arc::new(Semaphore::new(MAX_TURNED_AWAY));
-        let busy = super::turn_away(self.load.clone(), self.max_connections);
+        let busy = super::turn_away(places.clone());
         loop {
             let stream = match self.listener.accept().await {
                 Ok((stream, _)) => stream,
@@ -58,8 +82,8 @@ impl Door {
             let _ = stream.set_nodelay(true);
             let (place, router, timeout) = tokio::select! {
                 biased;
-                Ok(place) = places.clone().acquire_owned() => (place, &router, self.idle_timeout),
-                Ok(place) = spare_places.clone().acquire_owned(), if places.available_permits() == 0 => {
+                Ok(place) = places.free.clone().acquire_owned() => (place, &router, self.office.idle_timeout),
+                Ok(place) = spare_places.clone().acquire_owned(), if places.free.available_permits() == 0 => {
                     (place, &busy, TURN_AWAY_TIMEOUT)
                 }
             };
@@ -67,7 +91,8 @@ impl Door {
                 _place: place,
                 router: router.clone(),
                 timeout,
-                load: self.load.clone(),
+                office: self.office.clone(),
+                places: places.clone(),
                 drain: drain.subscribe(),
             };
             match &self.tls {
@@ -83,9 +108,10 @@ struct Visit {
     _place: OwnedSemaphorePermit,
     router: Router,
     timeout: Duration,
-    load: Arc<Load>,
+    office: Office,
+    places: Places,
     /// Draining is over once every one of these has been dropped.
-    drain: watch::Receiver<()>,
+    drain: watch::Receiver<bool>,
 }
 
 impl Visit {
@@ -97,23 +123,36 @@ impl Visit {
     }
 
     async fn attend(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let mut stream = Impatient::new(stream, self.timeout, self.load);
-        let is_orderly = {
-            let mut connection = http1::Builder::new()
-                .timer(TokioTimer::new())
-                .header_read_timeout(self.timeout)
-                .max_header_size(READ_BUFFER_BYTES)
-                .max_buf_size(READ_BUFFER_BYTES)
-                .serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(self.router));
-            let served = tokio::select! {
-                biased;
-                served = &mut connection => served,
-                _ = self.drain.changed() => {
-                    std::pin::Pin::new(&mut connection).graceful_shutdown();
-                    connection.await
-                }
-            };
-            served.err().is_none_or(|error| error.is_parse())
+        let mut stream = Impatient::new(stream, self.timeout, self.office.desk.load.clone());
+        let (router, is_line) = (TowerToHyperService::new(self.router), AtomicBool::new(false));
+        let service = service_fn(|request| {
+            router
+                .call(request)
+                .inspect_ok(|reply| is_line.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed))
+        });
+        let mut connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.timeout)
+            .max_header_size(MAX_HEAD_BYTES)
+            .max_buf_size(MAX_HEAD_BYTES)
+            .serve_connection(TokioIo::new(&mut stream), service);
+        let served = tokio::select! {
+            biased;
+            served = &mut connection => served,
+            _ = draining(&mut self.drain) => {
+                std::pin::Pin::new(&mut connection).graceful_shutdown();
+                (&mut connection).await
+            }
+        };
+        let unread = connection.into_parts().read_buf;
+        let is_orderly = match served {
+            Ok(()) if is_line.load(Relaxed) => {
+                let (reader, writer) = tokio::io::split(&mut stream);
+                let stop = draining(&mut self.drain);
+                // Boxed, so that the thousands of connections that are not lines do not carry its size.
+                Box::pin(line::serve(unread.chain(reader), writer, &self.office, &self.places, stop)).await.is_ok()
+            }
+            served => served.err().is_none_or(|error| error.is_parse()),
         };
         drop(self.drain);
         // Closing a socket with unread bytes resets it, and a client that is still sending would lose its refusal.
@@ -121,4 +160,8 @@ impl Visit {
             let _ = timeout(self.timeout, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
         }
     }
+}
+
+async fn draining(drain: &mut watch::Receiver<bool>) {
+    let _ = drain.wait_for(|is_draining| *is_draining).await;
 }

@@ -1,9 +1,11 @@
 //! The post office over HTTP.
 
 mod bodies;
+mod clerk;
 mod connections;
 mod desk;
 mod impatient;
+mod line;
 mod tls;
 
 use std::sync::Arc;
@@ -12,12 +14,13 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 pub(crate) use connections::Door;
+use connections::Places;
 pub use desk::Desk;
 use sortroom_core::postoffice::{CALL_PATH, PROTOCOL_HEADER};
 pub use tls::TlsFiles;
@@ -25,11 +28,13 @@ use tower_http::cors::CorsLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use crate::call::{self, Calls};
-use crate::load::{Load, Tab};
+use crate::load::Tab;
 use crate::refusal::{Refusal, Reply};
 
 const JSON: &str = "application/json";
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// The `Upgrade` that asks for a line, and the header that offers one.
+const LINE: &str = "sortroom-line";
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
@@ -60,9 +65,8 @@ pub(crate) fn router(office: Office, extra: Router, allowed_origins: Vec<HeaderV
 }
 
 /// For connections past the limit.
-fn turn_away(load: Arc<Load>, limit: usize) -> Router {
-    let cause = format!("it has reached its limit of {limit} connections");
-    marked(Router::new().fallback(move || std::future::ready(closing(load.refuse(&cause)))))
+fn turn_away(places: Places) -> Router {
+    marked(Router::new().fallback(move || std::future::ready(closing(places.refuse()))))
 }
 
 /// Refuses a request whose body was not read to its end, so that its connection cannot be used again.
@@ -78,12 +82,17 @@ fn marked(router: Router) -> Router {
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    token_in(headers.get(AUTHORIZATION)?.as_bytes())
+}
+
+fn token_in(authorization: &[u8]) -> Option<&str> {
+    let (scheme, token) = str::from_utf8(authorization).ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 async fn call(State(office): State<Office>, request: Request) -> Response {
     let tab = office.desk.open_tab();
+    let wants_line = request.headers().get(UPGRADE).is_some_and(|protocol| protocol == LINE);
     // The request's head and text are freed before the reply is awaited, which may take a minute.
     let reply = {
         let (head, body) = request.into_parts();
@@ -96,7 +105,14 @@ async fn call(State(office): State<Office>, request: Request) -> Response {
         };
         office.desk.submit(token, call::Request::parse(&body), &tab)
     };
-    respond(reply.await, JSON, tab)
+    let reply = reply.await;
+    if wants_line && reply.body == "[]" {
+        return (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, LINE)]).into_response();
+    }
+    // The offer is not in `Upgrade`, which some proxies pass on to HTTP/2 clients that then refuse the reply.
+    let mut response = respond(reply, JSON, tab);
+    response.headers_mut().insert(const { HeaderName::from_static(LINE) }, HeaderValue::from_static("1"));
+    response
 }
 
 async fn metrics(State(office): State<Office>, headers: HeaderMap) -> Response {
@@ -126,12 +142,17 @@ fn response(status: u16, media_type: &'static str, body: Body) -> Response {
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
-    match status {
-        401 => headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
-        429 | 503 => headers.insert(RETRY_AFTER, HeaderValue::from_static("1")),
-        _ => None,
-    };
+    if status == 401 {
+        headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    if let Some(seconds) = retry_after_seconds(status) {
+        headers.insert(RETRY_AFTER, seconds.into());
+    }
     response
+}
+
+fn retry_after_seconds(status: u16) -> Option<u16> {
+    matches!(status, 429 | 503).then_some(1)
 }
 
 impl IntoResponse for Reply {

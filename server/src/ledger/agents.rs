@@ -32,9 +32,11 @@ impl Ledger {
     }
 
     pub fn epoch(&mut self, org: Key) -> StoreResult<i64> {
-        self.store
-            .int("SELECT epoch FROM orgs WHERE key = ?1", params![org])?
-            .ok_or_else(|| missing("organisation", org))
+        if let Some(epoch) = self.known.epochs.get(&org) {
+            return Ok(*epoch);
+        }
+        let stored = self.store.int("SELECT epoch FROM orgs WHERE key = ?1", params![org])?;
+        Ok(*self.known.epochs.entry(org).or_insert(stored.ok_or_else(|| missing("organisation", org))?))
     }
 
     /// Finds or creates the agent. One that can be addressed stays so, since it may have mail.

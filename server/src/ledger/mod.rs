@@ -41,6 +41,8 @@ pub enum Topic {
 /// Facts that never stop being true, kept so that a send need not look them up.
 #[derive(Default)]
 struct Known {
+    /// A restore changes these, but only while no server runs.
+    epochs: HashMap<Key, i64>,
     agents: HashMap<Key, Agent>,
     addresses: HashMap<(Key, String), Agent>,
     threads: HashSet<Id>,
@@ -57,8 +59,8 @@ pub struct Ledger {
     now_iso: String,
     random: StdRng,
     known: Known,
-    /// Each counter used in this transaction, and whether it has changed. They are written once, at the commit.
-    counters: HashMap<Key, (i64, bool)>,
+    /// Each counter used in this transaction, as it is now and as it is stored. They are written once, at the commit.
+    counters: HashMap<Key, (i64, i64)>,
     expected_counters: HashSet<Key>,
     changed: HashSet<Topic>,
     unannounced: Vec<Topic>,
@@ -113,7 +115,7 @@ impl Ledger {
     }
 
     fn commit(&mut self) -> StoreResult<()> {
-        for (key, (value, _)) in self.counters.iter().filter(|(_, (_, has_changed))| *has_changed) {
+        for (key, (value, _)) in self.counters.iter().filter(|(_, (value, stored))| value != stored) {
             self.store.execute("UPDATE counters SET value = ?2 WHERE key = ?1", params![*key, *value])?;
         }
         self.store.commit(&self.changed.iter().copied().collect::<Vec<_>>())
@@ -138,11 +140,11 @@ impl Ledger {
         let counter = match self.counters.get_mut(&key) {
             Some(counter) => counter,
             None => {
-                let stored = self.store.int(COUNTER, params![key])?;
-                self.counters.entry(key).or_insert((stored.ok_or_else(|| missing("counter", key))?, false))
+                let stored = self.store.int(COUNTER, params![key])?.ok_or_else(|| missing("counter", key))?;
+                self.counters.entry(key).or_insert((stored, stored))
             }
         };
-        *counter = (counter.0 + change, counter.1 || change != 0);
+        counter.0 += change;
         Ok(counter.0)
     }
 

@@ -1,11 +1,12 @@
 //! The little that the post office asks of a database: transactions, and statements in SQL that both stores speak.
 
-pub mod backup;
 mod postgres;
 mod sqlite;
 
+use std::time::Duration;
+
 pub use postgres::Postgres;
-pub use sqlite::Sqlite;
+pub use sqlite::{Sqlite, backup};
 
 use crate::id::Key;
 pub use crate::ledger::Topic;
@@ -22,7 +23,8 @@ pub enum StoreError {
 
 pub type StoreResult<T> = Result<T, StoreError>;
 
-#[derive(Clone, Copy, Debug)]
+/// The order of these is part of the format of SQLite's redo log.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Param<'a> {
     Null,
     Int(i64),
@@ -80,7 +82,8 @@ pub trait Store: Send {
     /// Starts a transaction in which nobody else changes these organisations. They are in ascending order, and 0
     /// stands for the list of organisations itself.
     fn begin(&mut self, orgs: &[Key]) -> StoreResult<()>;
-    /// A store may put this off until the next query or the commit, and report its failure there.
+    /// A store may put this off until the next query or the commit, and report its failure there. It may also run it
+    /// again after a crash, so the effect must depend on nothing but the rows and the parameters.
     fn execute(&mut self, sql: &str, params: &[Param]) -> StoreResult<()>;
     /// Whether a query costs a round trip, so that [`Store::expect`] is worth preparing for.
     fn is_remote(&self) -> bool {
@@ -89,7 +92,7 @@ pub trait Store: Send {
     /// Says that this transaction will probably make this query, so that a store can fetch many in one trip. The first
     /// answer may be as of now, so the rows must not be changed before they have been asked for.
     fn expect(&mut self, _sql: &str, _params: &[Param]) {}
-    /// Works inside a transaction or outside one.
+    /// Works inside a transaction or outside one, and must not write.
     fn query(
         &mut self,
         sql: &str,
@@ -105,9 +108,16 @@ pub trait Store: Send {
     fn has_news(&self) -> bool {
         false
     }
-    /// A store that can hear other processes calls `wake`, from any thread, when [`Store::has_news`] becomes true.
-    fn on_news(&mut self, _wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
-        Ok(())
+    /// From now on, [`Store::settle`] is called after each transaction and whenever it asks to be. A store that can hear
+    /// other processes calls `wake`, from any thread, when [`Store::has_news`] becomes true.
+    fn start_serving(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()>;
+    /// Whether the next transaction waits for no more than one small sync, and needs no earlier [`Store::settle`].
+    fn is_at_hand(&self) -> bool {
+        false
+    }
+    /// Does the work that commits have put off, if it is due. If it is not, says when it will be.
+    fn settle(&mut self) -> StoreResult<Option<Duration>> {
+        Ok(None)
     }
 }
 

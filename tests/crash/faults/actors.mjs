@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isPostOfficeError, PostOffice } from 'sortroom';
+import { nodeHttp } from 'sortroom/node-http';
 import { readAll, times } from '../../support/office.mjs';
 
 const READERS = ['reader1', 'reader2'];
@@ -16,7 +17,10 @@ export class Actors {
 
   /** `tokens` has one for each of `AGENTS`, and one for `observer`. */
   constructor(urls, tokens, random) {
-    const clientsOf = (token) => urls.map((url) => new PostOffice({ url, token, retries: 0 }));
+    const clientsOf = (token) =>
+      urls.flatMap((url) =>
+        [undefined, nodeHttp()].map((transport) => new PostOffice({ url, token, transport, retries: 0 })),
+      );
     this.clients = Object.fromEntries(Object.entries(tokens).map(([name, token]) => [name, clientsOf(token)]));
     this.random = random;
   }

@@ -170,7 +170,7 @@ impl Store for Postgres {
         self.listener.has_news()
     }
 
-    fn on_news(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
+    fn start_serving(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
         self.listener.start(self.address.clone(), wake)
     }
 }

@@ -2,15 +2,18 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::sqlite::{APPLICATION_ID, create_privately, take_turn};
-use super::{Sqlite, StoreError, StoreResult};
+use super::connection::{change_stamp, execute, is_ours, is_readable, stamp};
+use super::files::{Turn, beside, create_privately, folder_of, sync_folder_of};
+use super::{Sqlite, redo};
 use crate::ledger::Ledger;
+use crate::store::{StoreError, StoreResult};
 use crate::time::now_ms;
 
 /// Writes the database as it is at one moment, while servers go on using it. `file` appears whole or not at all.
@@ -37,7 +40,7 @@ pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
     }
     // The lock file is made with the folder, and keeps any server from starting until this is done.
     create_privately(&db.with_added_extension("lock")).map_err(failed)?;
-    let _turn = take_turn(db).map_err(failed)?;
+    let _turn = Turn::take(db).map_err(failed)?;
     let db = &if existed { db.canonicalize().map_err(failed)? } else { db.to_owned() };
     if existed && is_in_use(db) {
         return Err(about(db, "a server or another program has it open; stop that first"));
@@ -56,11 +59,10 @@ pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
     ledger.store.query("PRAGMA wal_checkpoint(TRUNCATE)", &[], &mut |_| Ok(()))?;
     drop(ledger);
 
-    // The old log goes with the old database. Left here, it would be applied to the new one.
+    // The old logs go with the old database. Left here, they could be applied to the new one.
     let aside = db.with_added_extension(format!("replaced-{}", now_ms()));
-    for suffix in ["", "-wal", "-shm"] {
-        let [from, to] =
-            [db, &aside].map(|path| PathBuf::from_iter([[path.as_os_str(), suffix.as_ref()].join("".as_ref())]));
+    for suffix in ["", "-wal", "-shm", redo::SUFFIX] {
+        let [from, to] = [db, &aside].map(|path| beside(path, suffix));
         if from.exists() {
             fs::rename(from, to).map_err(failed)?;
         }
@@ -72,18 +74,33 @@ pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
 
 /// `to` is an empty file. `from` is neither created nor migrated.
 fn snapshot(from: &Path, to: &Path) -> StoreResult<()> {
-    fs::metadata(from).map_err(|cause| about(from, cause))?;
+    let redo = beside(&from.canonicalize().map_err(|cause| about(from, cause))?, redo::SUFFIX);
     let name = to.to_str().ok_or_else(|| about(to, "the name is not UTF-8"))?;
-    let copied = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|source| {
-        let is_ours = source.pragma_query_value(None, "application_id", |row| row.get::<_, i64>(0))? == APPLICATION_ID;
-        is_ours.then(|| source.execute("VACUUM INTO ?1", [name])).transpose()
-    });
-    match copied.map_err(StoreError::from) {
-        Ok(Some(_)) => Ok(()),
-        Ok(None) => Err(about(from, "this is not a sortroom database")),
-        Err(StoreError::Other(cause)) => Err(about(from, cause)),
-        Err(other) => Err(other),
+    let copy = || {
+        // The log is read first. If a commit then overtakes it, the copy has all of it already, and another stamp.
+        let mut log = Vec::new();
+        redo::open(&redo)?.map(|mut file| file.read_to_end(&mut log)).transpose()?;
+        let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        if !is_ours(&source)? {
+            return Err(StoreError::Other("this is not a sortroom database".into()));
+        }
+        source.execute("VACUUM INTO ?1", [name])?;
+        catch_up(&Connection::open(to)?, &log)
+    };
+    copy().map_err(|error| if let StoreError::Other(cause) = error { about(from, cause) } else { error })
+}
+
+fn catch_up(copy: &Connection, log: &[u8]) -> StoreResult<()> {
+    if !log.is_empty()
+        && is_readable(copy)?
+        && let Some(stamp) = stamp(copy)?
+    {
+        let transaction = copy.unchecked_transaction()?;
+        redo::replay(&redo::pending(log, stamp)?, |sql, params| execute(copy, sql, params))?;
+        change_stamp(copy)?;
+        transaction.commit()?;
     }
+    Ok(())
 }
 
 /// Each connection to a database with a write-ahead log holds a shared lock on it for as long as it is open.
@@ -94,15 +111,6 @@ fn is_in_use(db: &Path) -> bool {
     });
     // Any other failure means damage, which is what a restore is for.
     locked.is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref())
-}
-
-fn sync_folder_of(path: &Path) -> std::io::Result<()> {
-    // Windows cannot open a folder as a file.
-    if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
 }
 
 fn about(path: &Path, cause: impl Display) -> StoreError {

@@ -1,0 +1,113 @@
+//! Gathers jobs into groups, and runs the engine on them.
+//!
+//! The engine has a thread of its own, so that one group can be parsed while another is stored. But waking a thread costs
+//! more than a call does, so a small group that finds the engine free is carried out where it was read.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, Weak};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::engine::{Engine, Job};
+use crate::time::now_ms;
+
+/// Keeps the first of a group from waiting long for the last.
+const MAX_GROUP_JOBS: usize = 256;
+/// About four short calls.
+const SMALL_GROUP_BYTES: usize = 6 << 10;
+
+enum Signal {
+    Jobs(Vec<Job>),
+    Wake,
+    Drain,
+    Stop,
+}
+
+#[derive(Clone)]
+pub struct Clerk {
+    jobs: UnboundedSender<Job>,
+    signals: Sender<Signal>,
+}
+
+impl Clerk {
+    /// Needs a tokio runtime to have been entered. The thread ends at [`Clerk::stop`], or if the engine has panicked.
+    pub fn start(mut engine: Engine) -> std::io::Result<(Self, JoinHandle<()>)> {
+        let ((jobs, arrivals), (signals, inbound)) = (unbounded_channel(), channel());
+        let news = signals.clone();
+        engine.store().start_serving(Box::new(move || drop(news.send(Signal::Wake)))).map_err(std::io::Error::other)?;
+        let engine = Arc::new(Mutex::new(engine));
+        tokio::spawn(gather(arrivals, Arc::downgrade(&engine), signals.clone()));
+        let thread =
+            std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || _ = run(&engine, &inbound))?;
+        Ok((Self { jobs, signals }, thread))
+    }
+
+    pub fn take(&self, job: Job) {
+        match job.size() > SMALL_GROUP_BYTES {
+            true => drop(self.signals.send(Signal::Jobs(vec![job]))),
+            false => drop(self.jobs.send(job)),
+        }
+    }
+
+    /// Ends all waiting reads, and lets no new one wait.
+    pub fn drain(&self) {
+        let _ = self.signals.send(Signal::Drain);
+    }
+
+    pub fn stop(&self) {
+        let _ = self.signals.send(Signal::Stop);
+    }
+}
+
+async fn gather(mut arrivals: UnboundedReceiver<Job>, engine: Weak<Mutex<Engine>>, signals: Sender<Signal>) {
+    while let Some(first) = arrivals.recv().await {
+        // Lets the other connections that have something to read go first.
+        tokio::task::yield_now().await;
+        let more = std::iter::from_fn(|| arrivals.try_recv().ok());
+        let jobs: Vec<Job> = std::iter::once(first).chain(more).take(MAX_GROUP_JOBS).collect();
+        if jobs.iter().map(Job::size).sum::<usize>() <= SMALL_GROUP_BYTES
+            && let Some(engine) = engine.upgrade()
+            && let Ok(mut engine) = engine.try_lock()
+            && engine.store().is_at_hand()
+        {
+            let was_due = engine.next_due();
+            engine.handle(jobs, now_ms());
+            if engine.next_due() < was_due {
+                let _ = signals.send(Signal::Wake);
+            }
+        } else {
+            let _ = signals.send(Signal::Jobs(jobs));
+        }
+    }
+}
+
+fn run(engine: &Mutex<Engine>, inbound: &Receiver<Signal>) -> Option<()> {
+    let mut pause = Duration::ZERO;
+    loop {
+        let first = match inbound.recv_timeout(pause) {
+            Err(RecvTimeoutError::Disconnected) => return None,
+            received => received.ok(),
+        };
+        let mut engine = engine.lock().ok()?;
+        let mut jobs = Vec::new();
+        for signal in first.into_iter().chain(inbound.try_iter()) {
+            match signal {
+                Signal::Jobs(more) => jobs.extend(more),
+                Signal::Wake => {}
+                Signal::Drain => engine.drain(),
+                Signal::Stop => return None,
+            }
+            if jobs.len() >= MAX_GROUP_JOBS {
+                break;
+            }
+        }
+        engine.handle(jobs, now_ms());
+        pause = Duration::from_millis((engine.next_due() - now_ms()).clamp(0, 1000) as u64);
+        match engine.store().settle() {
+            Ok(due) => pause = pause.min(due.unwrap_or(pause)),
+            Err(error) => tracing::error!(%error, "the database cannot take in its redo log"),
+        }
+    }
+}
