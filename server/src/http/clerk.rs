@@ -6,7 +6,7 @@
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -17,6 +17,9 @@ use crate::time::now_ms;
 const MAX_GROUP_JOBS: usize = 256;
 /// About four short calls.
 const SMALL_GROUP_BYTES: usize = 6 << 10;
+/// A caller that came back this soon will probably do so again, and is waited for awake. That is quicker than being
+/// woken, and where calls are further apart it never happens.
+const BRISK: Duration = Duration::from_micros(150);
 
 enum Signal {
     Jobs(Vec<Job>),
@@ -62,7 +65,9 @@ impl Clerk {
 }
 
 async fn gather(mut arrivals: UnboundedReceiver<Job>, engine: Weak<Mutex<Engine>>, signals: Sender<Signal>) {
+    let mut answered_at: Option<Instant> = None;
     while let Some(first) = arrivals.recv().await {
+        let is_brisk = answered_at.take().is_some_and(|at| at.elapsed() < BRISK);
         // Lets the other connections that have something to read go first.
         tokio::task::yield_now().await;
         let more = std::iter::from_fn(|| arrivals.try_recv().ok());
@@ -77,8 +82,12 @@ async fn gather(mut arrivals: UnboundedReceiver<Job>, engine: Weak<Mutex<Engine>
             if engine.next_due() < was_due {
                 let _ = signals.send(Signal::Wake);
             }
+            answered_at = Some(Instant::now());
         } else {
             let _ = signals.send(Signal::Jobs(jobs));
+        }
+        while is_brisk && arrivals.is_empty() && answered_at.is_some_and(|at| at.elapsed() < BRISK) {
+            tokio::task::yield_now().await;
         }
     }
 }

@@ -51,6 +51,9 @@ struct Known {
 
 const MAX_KNOWN: usize = 100_000;
 const COUNTER: &str = "SELECT value FROM counters WHERE key = ?1";
+/// The row is always there. Written as an insert, it is one that PostgreSQL's store can make for many rows at once.
+const SET_COUNTER: &str =
+    "INSERT INTO counters (key, value) VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
 
 pub struct Ledger {
     pub store: Box<dyn Store>,
@@ -116,7 +119,7 @@ impl Ledger {
 
     fn commit(&mut self) -> StoreResult<()> {
         for (key, (value, _)) in self.counters.iter().filter(|(_, (value, stored))| value != stored) {
-            self.store.execute("UPDATE counters SET value = ?2 WHERE key = ?1", params![*key, *value])?;
+            self.store.execute(SET_COUNTER, params![*key, *value])?;
         }
         self.store.commit(&self.changed.iter().copied().collect::<Vec<_>>())
     }
