@@ -91,6 +91,11 @@ impl Admin<'_> {
         Ok(self.0.tokens()?)
     }
 
+    /// The name of the organisation that it was issued for, even if it no longer works.
+    pub fn org_of_token(&mut self, token: &str) -> Result<Option<String>, AdminError> {
+        Ok(self.0.org_of_token(TokenHash::of(token))?)
+    }
+
     /// Running servers notice within a second.
     pub fn revoke_token(&mut self, id: &str) -> Result<(), AdminError> {
         self.0.transaction(vec![ORG_LIST], now_ms(), |ledger| match ledger.revoke_token(id)? {

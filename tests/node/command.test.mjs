@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { after, test } from 'node:test';
 import { field, Laptop } from '../support/command.mjs';
@@ -191,26 +191,27 @@ test('inbox check does not call a misspelt node healthy', async () => {
   assert.match(stderr, /no inbox for planer/);
 });
 
-test("--save renews a token, and replaces another organisation's only when told to", async () => {
+test("--save renews a token, and keeps a copy of one that is another organisation's", async () => {
   const [laptop, db] = [new Laptop(server), sqliteFile()];
   const issue = (...flags) =>
     laptop.run(['token', 'issue', 'planner', '--save', ...flags], { env: { SORTROOM_DB: db } });
   const saved = () => readFileSync(`${laptop.env.HOME}/.sortroom/tokens/planner.token`, 'utf8');
-  const issued = async () => (await laptop.run(['token', 'list', '--db', db])).stdout;
   const saves = async (...flags) => assert.deepEqual(await issue(...flags), { status: 0, stdout: saved(), stderr: '' });
-  async function refuses(...flags) {
-    const before = [saved(), await issued()];
+  async function setsAside(...flags) {
+    const before = saved();
     const { status, stdout, stderr } = await issue(...flags);
-    assert.deepEqual([status, stdout, saved(), await issued()], [1, '', ...before]);
-    assert.match(stderr, /--replace/);
+    const aside = stderr.match(/It is now in (.*)\.\n/)[1];
+    assert.deepEqual(
+      [status, stdout, readFileSync(aside, 'utf8'), statSync(aside).mode & 0o077],
+      [0, saved(), before, 0],
+    );
   }
 
   await saves();
   await saves('--org', 'Default');
-  await refuses('--org', 'other');
-  await refuses('--db', sqliteFile());
-  await saves('--org', 'other', '--replace');
-  await refuses();
+  await setsAside('--org', 'other');
+  await setsAside('--db', sqliteFile());
+  await setsAside();
   await laptop.run(['token', 'revoke', saved().trim(), '--db', db]);
   await saves();
 });

@@ -3,13 +3,14 @@
 use std::fs::DirBuilder;
 use std::io::{Write, stdout};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use clap::{Args, Subcommand};
 use sortroom::ProcessEnvironment;
 use sortroom_core::postoffice::config::saved_token_path;
 use sortroom_server::Scope;
-use sortroom_server::admin::{DEFAULT_ORG, NewToken, TokenRecord};
+use sortroom_server::admin::{Admin, DEFAULT_ORG, NewToken, TokenRecord};
 use tempfile::NamedTempFile;
 
 use super::Database;
@@ -43,9 +44,6 @@ enum Action {
         /// Also keep it in the home folder, for SORTROOM_AGENT and --as
         #[arg(long)]
         save: bool,
-        /// Save it even in place of a token that may be another organisation's
-        #[arg(long, requires = "save")]
-        replace: bool,
     },
     /// Show the tokens' ids, agents and scopes, but never the tokens
     #[command(after_help = "Example:\n  sortroom token list --json")]
@@ -68,20 +66,14 @@ impl Token {
         let mut engine = if may_create { self.database.open() } else { self.database.open_existing() }?;
         let mut admin = engine.admin();
         match self.action {
-            Action::Issue { name, org, scope, observer, expires, save, replace } => {
+            Action::Issue { name, org, scope, observer, expires, save } => {
                 let new = NewToken { agent: name, org, scopes: scope, observer, lifetime: expires.map(Into::into) };
                 let path = save.then(|| saved_token_path(&ProcessEnvironment, &new.agent));
                 let path = path.transpose().map_err(|cause| anyhow!(cause))?;
-                if let Some(path) = &path {
-                    ensure!(
-                        replace || !std::fs::exists(path)? || is_renewal(&new, &admin.tokens()?),
-                        "no token was issued, since the one in {path} may be for another organisation or database.\n\
-                        Add --replace to discard it, or keep both by setting SORTROOM_HOME to another folder."
-                    );
-                }
                 let issued = admin.issue_token(&new)?;
                 if let Some(path) = path {
-                    save_privately(path.as_ref(), &issued.token)
+                    set_aside_unless_renewed(&path, &new, &mut admin)
+                        .and_then(|()| save_privately(path.as_ref(), &issued.token))
                         .with_context(|| format!("cannot save the token in {path}"))?;
                 }
                 writeln!(stdout(), "{}", issued.token)?;
@@ -94,13 +86,18 @@ impl Token {
     }
 }
 
-/// Tokens are saved by name alone. One is taken to be this organisation's if that has had a token of this name, and
-/// no other has one that is not revoked.
-fn is_renewal(new: &NewToken, tokens: &[TokenRecord]) -> bool {
-    let org = new.org.as_deref().unwrap_or(DEFAULT_ORG);
-    let namesakes = tokens.iter().filter(|token| token.agent.eq_ignore_ascii_case(&new.agent));
-    let (own, others): (Vec<_>, Vec<_>) = namesakes.partition(|token| token.org.eq_ignore_ascii_case(org));
-    !own.is_empty() && others.iter().all(|token| token.revoked_at.is_some())
+/// Tokens are saved by name alone, so the file may hold the only copy of one for another organisation or database.
+fn set_aside_unless_renewed(path: &str, new: &NewToken, admin: &mut Admin) -> Result<()> {
+    if !std::fs::exists(path)? {
+        return Ok(());
+    }
+    let org = admin.org_of_token(String::from_utf8_lossy(&std::fs::read(path)?).trim())?;
+    if org.is_none_or(|org| !org.eq_ignore_ascii_case(new.org.as_deref().unwrap_or(DEFAULT_ORG))) {
+        let aside = format!("{path}.replaced-{}", UNIX_EPOCH.elapsed()?.as_millis());
+        std::fs::copy(path, &aside)?;
+        eprintln!("The token that was saved under this name is not this organisation's. It is now in {aside}.");
+    }
+    Ok(())
 }
 
 /// Replaces the file in one step, so that a running client never reads half a token.

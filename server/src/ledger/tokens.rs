@@ -67,6 +67,12 @@ impl Ledger {
         })
     }
 
+    pub fn org_of_token(&mut self, hash: TokenHash) -> StoreResult<Option<String>> {
+        let sql = "SELECT orgs.name FROM tokens JOIN agents ON agents.key = agent JOIN orgs ON orgs.key = org
+                   WHERE hash = ?1";
+        self.store.row(sql, params![&*hex::encode(hash.0)], |row| Ok(row.text(0)?.to_owned()))
+    }
+
     pub fn tokens(&mut self) -> StoreResult<Vec<TokenRecord>> {
         let sql = "SELECT id, orgs.name, agents.name, scopes, created_at, expires_at, revoked_at
                    FROM tokens JOIN agents ON agents.key = agent JOIN orgs ON orgs.key = org
