@@ -1,12 +1,12 @@
-// What the JavaScript package costs or saves beside code that does without it.
+// What the packages cost or save beside code that does without them.
 
 import { readFileSync } from 'node:fs';
-import { coalesce, finalizeInboxEntry, PostOffice } from 'sortroom';
+import { PostOffice } from 'sortroom';
 import { nodeHttp } from 'sortroom/node-http';
 import { launchBrowser } from '../support/browser.mjs';
 import { launch, ok, openThread, Server, times } from '../support/office.mjs';
-import { plainDigest } from './inbox/plain.mjs';
 import { alternate, printRatio, ROUND_MS, rate } from './measure.mjs';
+import { startPython } from './python.mjs';
 
 const message = { to: 'reader', thread: 't', summary: 'x'.repeat(200) };
 
@@ -26,7 +26,14 @@ const onPlain = await alternate({
 });
 printRatio('Plain server, default client, beside bare fetch', onPlain.standard, onPlain.fetch, '/s', { atLeast: 0.95 });
 printRatio('Plain server, nodeHttp(), beside bare fetch', onPlain.fast, onPlain.fetch, '/s', { atLeast: 2 });
-await plain.stop();
+
+const python = startPython(url, 't', message.thread);
+const inPython = await alternate({
+  ours: () => python.rate('sync', 'reader'),
+  httpx: () => python.rate('httpx', 'reader'),
+});
+printRatio('Plain server, Python, beside httpx', inPython.ours, inPython.httpx, '/s', { atLeast: 3 });
+await Promise.all([python.stop(), plain.stop()]);
 
 const [server, browser] = [await Server.start(), await launchBrowser()];
 const token = server.token('reader');
@@ -57,19 +64,3 @@ const inPage = (way) => () => page.evaluate((way) => measure(way), way);
 const inBrowser = await alternate({ ours: inPage('ours'), fetch: inPage('fetch') });
 printRatio('Chromium, 64 in flight, beside bare fetch', inBrowser.ours, inBrowser.fetch, '/s', { atLeast: 5 });
 await Promise.all([browser.close(), server.stop()]);
-
-const entries = times(1000, (index) => {
-  const body = `Step ${index} is done.\n${message.summary}`;
-  return finalizeInboxEntry({
-    from: `agent${index % 5}`,
-    tier: 'normal',
-    kind: 'update',
-    label: `Step ${index} is done.`,
-    data: { body },
-  });
-});
-const digests = await alternate({
-  ours: () => rate(1, () => coalesce(entries)),
-  plain: () => rate(1, () => plainDigest(entries)),
-});
-printRatio('coalesce on 1,000 objects, beside plain JavaScript with no checks', digests.ours, digests.plain, '/s');

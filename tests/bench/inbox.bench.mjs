@@ -33,6 +33,7 @@ for (const [language, program, script, readTarget] of [
   growth('1,000,000', ms.poll.million);
   speed('digest of 1,000 entries, beside plain', ms.digestSmall, 2);
   speed('digest of 100,000 entries, beside plain', ms.digestLarge, 4);
+  speed('coalesce on 1,000 objects, beside plain', ms.coalesce);
   speed('read 100,000 entries, beside plain', ms.readAll, readTarget);
   speed('synced append, beside a bare write and fdatasync', ms.append, 0.8);
   printFigure(`${language}, memory above idle to poll a 1 GB inbox`, ms.pollMb, 'MB', { atMost: 50 });

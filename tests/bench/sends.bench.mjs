@@ -1,11 +1,11 @@
 // Durable 200-byte sends, beside Redis and NATS, and beside the plain HTTP clients of each language.
 
-import { fileURLToPath } from 'node:url';
 import { PostOffice } from 'sortroom';
 import { nodeHttp } from 'sortroom/node-http';
-import { launch, ok, openThread, Server } from '../support/office.mjs';
+import { ok, openThread, Server } from '../support/office.mjs';
 import { startNats, startRedis } from './brokers.mjs';
-import { alternate, printRatio, ROUND_MS, rate } from './measure.mjs';
+import { alternate, printRatio, rate } from './measure.mjs';
+import { startPython } from './python.mjs';
 
 const summary = 'x'.repeat(200);
 const payload = new TextEncoder().encode(summary);
@@ -54,16 +54,13 @@ for (const [inFlight, how] of [
   printRatio(`Node, default, ${how}, beside bare fetch`, rates.standard, rates.fetch, '/s', many ? { atLeast: 5 } : {});
 }
 
-const script = fileURLToPath(new URL('sends.py', import.meta.url));
-const python = launch('python', [script, server.url, token, thread, `${redis.port}`, `${ROUND_MS}`]);
-const inPython = (name) => async () => {
-  python.stdin.write(`${name} ${newRecipient()}\n`);
-  return Number(await python.nextLine());
-};
-const names = ['sync', 'httpx', 'redis', 'async', 'aiohttp'];
+const python = startPython(server.url, token, thread, redis.port);
+const inPython = (name) => () => python.rate(name, newRecipient());
+const names = ['sync', 'httpx', 'redis', 'async', 'aiohttp', 'large', 'redisLarge'];
 const rates = await alternate(Object.fromEntries(names.map((name) => [name, inPython(name)])));
 printRatio('Python, one at a time, beside httpx', rates.sync, rates.httpx, '/s', { atLeast: 3 });
 printRatio('Python, one at a time, beside Redis', rates.sync, rates.redis, '/s', { atLeast: 1 });
 printRatio('Python, async, 32 in flight, beside aiohttp', rates.async, rates.aiohttp, '/s', { atLeast: 1.3 });
+printRatio('Python, 100 KB bodies, one at a time, beside Redis', rates.large, rates.redisLarge, '/s');
 
 await Promise.all([python.stop(), server.stop(), redis.stop(), nats.stop()]);

@@ -1,4 +1,4 @@
-"""The Python rounds of sends.bench.mjs: reads `CONTENDER RECIPIENT` lines, and prints a rate for each."""
+"""Sends from Python: reads `CONTENDER RECIPIENT` lines, and prints a rate for each."""
 
 import asyncio
 import sys
@@ -12,6 +12,7 @@ import sortroom
 url, token, thread, redis_port, round_ms = sys.argv[1:]
 seconds = int(round_ms) / 1000
 summary = "x" * 200
+body = 'A line of a log, "quoted".\n' * 3700
 endpoint, headers = f"{url}/agents/mcp", {"Authorization": f"Bearer {token}"}
 office, async_office = sortroom.PostOffice(url, token), sortroom.AsyncPostOffice(url, token)
 http, streams = httpx.Client(headers=headers), redis.Redis("127.0.0.1", int(redis_port))
@@ -55,6 +56,8 @@ def measure(name, to):
         "sync": lambda: rate(lambda: office.messages_send(**message)),
         "httpx": lambda: rate(lambda: http.post(endpoint, json=call).raise_for_status().json()),
         "redis": lambda: rate(lambda: streams.xadd("mail", {"summary": summary})),
+        "large": lambda: rate(lambda: office.messages_send(**message, body=body)),
+        "redisLarge": lambda: rate(lambda: streams.xadd("mail", {"body": body})),
         "async": lambda: asyncio.run(async_rate(lambda: async_office.messages_send(**message))),
         "aiohttp": lambda: asyncio.run(aiohttp_rate(call)),
     }[name]()

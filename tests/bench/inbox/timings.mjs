@@ -3,8 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { appendInbox, digestSince, readInboxSince } from 'sortroom';
-import { plainDigest as digestOf } from './plain.mjs';
+import { appendInbox, coalesce, digestSince, readInboxSince } from 'sortroom';
 
 const cursors = JSON.parse(process.argv[2]);
 const home = process.env.SORTROOM_HOME;
@@ -15,7 +14,21 @@ function plainRead(node, cursor) {
   return cursor ? entries.slice(entries.findIndex((entry) => entry.entry_id === cursor) + 1) : entries;
 }
 
-const plainDigest = (node) => digestOf(plainRead(node));
+/** The digest of ordinary entries in plain JavaScript, with none of the checks for hostile ones. */
+function plainCoalesce(entries) {
+  const groups = new Map();
+  for (const { from, kind, data } of entries) {
+    const sender = from ?? 'system';
+    if (!groups.has(sender)) groups.set(sender, []);
+    const body = data.body.split('\n').slice(0, 12).join('\n').slice(0, 1000).trimEnd();
+    groups.get(sender).push(`  [${kind}]\n    ${body.replaceAll('\n', '\n    ')}`);
+  }
+  return [...groups]
+    .map(([from, lines]) => `From ${from} — ${lines.length} updates:\n${lines.join('\n')}`)
+    .join('\n\n');
+}
+
+const plainDigest = (node) => plainCoalesce(plainRead(node));
 
 /** The ways take turns, so that a change in the machine's load falls on all of them. */
 function time(ways, rounds, calls = 1) {
@@ -33,7 +46,7 @@ function time(ways, rounds, calls = 1) {
 }
 
 const poll = (node) => () => readInboxSince(node, cursors[node]);
-const versus = (ours, plain, node) => ({ ours: () => ours(node), plain: () => plain(node) });
+const versus = (ours, plain, given) => ({ ours: () => ours(given), plain: () => plain(given) });
 
 // First, while the peak is still that of an idle process.
 const idleKb = process.resourceUsage().maxRSS;
@@ -59,6 +72,7 @@ console.log(
     plainPoll: time({ plain: () => plainRead('large', cursors.large) }, 3),
     digestSmall: time(versus(digestSince, plainDigest, 'small'), 21, 10),
     digestLarge: time(versus(digestSince, plainDigest, 'large'), 5),
+    coalesce: time(versus(coalesce, plainCoalesce, plainRead('small')), 21, 50),
     readAll: time(versus(readInboxSince, plainRead, 'large'), 5),
   }),
 );

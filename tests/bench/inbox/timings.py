@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from sortroom import append_inbox, digest_since, read_inbox_since
+from sortroom import append_inbox, coalesce, digest_since, read_inbox_since
 
 cursors = json.loads(sys.argv[1])
 home = Path(os.environ["SORTROOM_HOME"])
@@ -22,13 +22,17 @@ def plain_read(node, cursor=None):
     return entries[next(at for at, entry in enumerate(entries) if entry["entry_id"] == cursor) + 1 :]
 
 
-def plain_digest(node):
+def plain_coalesce(entries):
     """The same text for these entries, with none of the checks for hostile ones."""
     groups = {}
-    for entry in plain_read(node):
+    for entry in entries:
         body = "\n".join(entry["data"]["body"].split("\n")[:12])[:1000].rstrip().replace("\n", "\n    ")
         groups.setdefault(entry["from"] or "system", []).append(f"  [{entry['kind']}]\n    {body}")
     return "\n\n".join(f"From {name} — {len(lines)} updates:\n" + "\n".join(lines) for name, lines in groups.items())
+
+
+def plain_digest(node):
+    return plain_coalesce(plain_read(node))
 
 
 def time(ways, rounds, calls=1):
@@ -47,8 +51,8 @@ def poll(node):
     return lambda: read_inbox_since(node, cursors[node])
 
 
-def versus(ours, plain, node):
-    return {"ours": lambda: ours(node), "plain": lambda: plain(node)}
+def versus(ours, plain, given):
+    return {"ours": lambda: ours(given), "plain": lambda: plain(given)}
 
 
 def peak_mb():
@@ -81,6 +85,7 @@ timings = {
     "plainPoll": time({"plain": lambda: plain_read("large", cursors["large"])}, 3),
     "digestSmall": time(versus(digest_since, plain_digest, "small"), 21, 10),
     "digestLarge": time(versus(digest_since, plain_digest, "large"), 5),
+    "coalesce": time(versus(coalesce, plain_coalesce, plain_read("small")), 21, 50),
     "readAll": time(versus(read_inbox_since, plain_read, "large"), 5),
 }
 print(json.dumps(timings))
