@@ -2,12 +2,12 @@
 // SORTROOM_FAULTS sets how many faults each store gets, and SORTROOM_SEED which.
 
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, Server, sqliteFile } from '../support/office.mjs';
 import { Postgres } from '../support/postgres.mjs';
 import { startRelay } from '../support/relay.mjs';
+import { seeded } from '../support/seeded.mjs';
 import { Actors, AGENTS } from './faults/actors.mjs';
 import { violations } from './faults/checker.mjs';
 
@@ -16,12 +16,6 @@ const SEED = process.env.SORTROOM_SEED ?? '1';
 
 /** The servers rightly complain of every fault. */
 const QUIETLY = ['sh', '-c', 'exec "$@" 2>/dev/null', 'sh'];
-
-function seeded(seed) {
-  let draws = 0;
-  const below = (limit) => createHash('sha256').update(`${seed} ${draws++}`).digest().readUInt32BE() % limit;
-  return { below, pick: (items) => items[below(items.length)] };
-}
 
 async function bounce(server, signal) {
   await server.stop(signal);

@@ -5,7 +5,8 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { Server, temporaryFolder } from '../support/office.mjs';
+import { launch, Server, temporaryFolder } from '../support/office.mjs';
+import { startRelay } from '../support/relay.mjs';
 import { dial, request } from '../support/sockets.mjs';
 
 const folder = temporaryFolder();
@@ -59,6 +60,26 @@ for (const [client, [variable, [program, ...args]]] of Object.entries(CLIENTS)) 
     }
   });
 }
+
+test('a line is carried over TLS', async (t) => {
+  const relay = await startRelay(() => server.port);
+  t.after(relay.close);
+  // Twenty waits at once would take twenty connections without one.
+  const code = `
+    const office = new (require('sortroom').PostOffice)({ transport: require('sortroom/node-http').nodeHttp() });
+    (async () => {
+      for (let count = 0; count < 500; count += 1) await office.agentsList();
+      const pages = await Promise.all(Array.from({ length: 20 }, () => office.messagesRead({ wait_ms: 100 })));
+      console.log(pages.filter(({ cursor }) => cursor).length);
+      process.stdin.resume();
+    })();`;
+  const settings = { SORTROOM_URL: relay.via(server.url), SORTROOM_TOKEN: token };
+  const env = { ...process.env, ...settings, NODE_EXTRA_CA_CERTS: file('authority.pem') };
+  const client = launch(process.execPath, ['--eval', code], { env });
+  t.after(() => client.stop());
+  assert.equal(await client.nextLine(), '20');
+  assert.ok(relay.wires.size <= 3);
+});
 
 test('plain HTTP gets no answer, and a handshake that never starts is closed', async () => {
   const [plain, silent] = [await dial(server), await dial(server)];

@@ -171,3 +171,14 @@ test('only a text error with one of the six codes is a post-office error', () =>
   ];
   assert.deepEqual(others.filter(isPostOfficeError), []);
 });
+
+test('a redirect after a long run of successes is still not followed', async (t) => {
+  const elsewhere = await startPeer(t, (_, response) => response.end('{}'));
+  const peer = await startPeer(t, (_, response, index) => {
+    response.writeHead(index < 150 ? 200 : 307, { location: elsewhere.url }).end('{}');
+  });
+  const office = new PostOffice({ url: peer.url, token: 't' });
+  for (let count = 0; count < 150; count += 1) assert.deepEqual(await office.agentsList(), {});
+  const { code, status } = await office.agentsList();
+  assert.deepEqual([code, status, elsewhere.requests], ['HQ_UNAVAILABLE', 307, []]);
+});

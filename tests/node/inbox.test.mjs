@@ -4,7 +4,8 @@ import fs from 'node:fs';
 import { isAbsolute, join, relative } from 'node:path';
 import { beforeEach, test } from 'node:test';
 import * as mail from 'sortroom';
-import { temporaryFolder } from '../support/office.mjs';
+import { temporaryFolder, times } from '../support/office.mjs';
+import { seeded } from '../support/seeded.mjs';
 
 let root;
 let home;
@@ -28,6 +29,16 @@ const vectors = JSON.parse(fs.readFileSync(new URL('../vectors/inbox.json', impo
 test('digests and clips match the shared vectors', () => {
   for (const { entries, digest } of vectors.digests) assert.equal(mail.coalesce(entries), digest);
   for (const { body, ...clip } of vectors.clips) assert.deepEqual(mail.clipBody(body), clip);
+});
+
+test('coalesce keeps fields apart, whatever text they start and end with', () => {
+  const random = seeded('fields');
+  const pieces = ['', 'a', ' ', '\n', '\0', 'é', '郵', '😀', '\ud83d', '\ude00', '\ufeff', 'x'.repeat(70)];
+  const text = () => times(random.below(4), () => random.pick(pieces)).join('');
+  const entries = times(500, () => message(`.${text()}`, { from: random.pick([null, `.${text()}`]), label: text() }));
+  const stored = mail.appendInboxBatch('a', entries, { sync: false });
+  assert.equal(mail.coalesce(entries), mail.digestSince('a'));
+  assert.equal(mail.coalesce(stored), mail.digestSince('a'));
 });
 
 test('entries are read after a cursor and within a range', () => {

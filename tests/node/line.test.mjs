@@ -8,8 +8,10 @@ import { nodeHttp } from 'sortroom/node-http';
 import { eventually, launch, ok, openThread, readAll, refused, Server, times } from '../support/office.mjs';
 import { startPeer } from '../support/peers.mjs';
 import { startRelay } from '../support/relay.mjs';
+import { seeded } from '../support/seeded.mjs';
 import { dial, dialLine, frame, head } from '../support/sockets.mjs';
 
+const OFFER = { 'sortroom-protocol': '1', 'sortroom-line': '1' };
 const list = { verb: 'agents.list' };
 const wait = { verb: 'messages.read', wait_ms: 60_000 };
 
@@ -174,11 +176,60 @@ test('sends on a line that breaks, or falls silent, are retried elsewhere and st
   assert.deepEqual((await readAll(me)).map(({ id }) => id).sort(), sent.sort());
 });
 
-test('behind a proxy that passes on the offer but not the line, every call works and it is asked once', async (t) => {
-  const peer = await startPeer(t, (_, response) => {
-    response.writeHead(200, { 'sortroom-protocol': '1', 'sortroom-line': '1' }).end('{}');
+/** A peer that opens a line and answers nothing on it. `first` is the first call that the client sent there. */
+async function peerWithLine(t) {
+  const peer = await startPeer(t, (_, response) => response.writeHead(200, OFFER).end('{}'));
+  const office = new PostOffice({ url: peer.url, token: 'secret', transport: nodeHttp(), retries: 0 });
+  const line = { heard: Buffer.alloc(0) };
+  peer.server.on('upgrade', (_, socket) => {
+    t.after(() => socket.destroy());
+    line.socket = socket.setNoDelay().on('error', () => {});
+    socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: sortroom-line\r\n\r\n');
+    socket.on('data', (bytes) => Object.assign(line, { heard: Buffer.concat([line.heard, bytes]) }));
   });
-  const office = new PostOffice({ url: peer.url, token: 't', transport: nodeHttp(), retries: 0 });
+  const isOnLine = () => line.heard.includes('Bearer');
+  let first;
+  while (!isOnLine()) {
+    let isAnswered = false;
+    first = office.agentsList().finally(() => (isAnswered = true));
+    await eventually(() => isAnswered || isOnLine());
+  }
+  return { office, line, first };
+}
+
+function replyFrame(id, body, length = Buffer.byteLength(body)) {
+  const head = Buffer.alloc(12);
+  for (const [place, value] of [id, 200 << 16, length].entries()) head.writeUInt32BE(value, 4 * place);
+  return Buffer.concat([head, Buffer.from(body)]);
+}
+
+test('replies reach their callers in any order, however they are cut up, even if the line then ends', async (t) => {
+  for (let seed = 0; seed < 4; seed += 1) {
+    const [random, { office, line, first }] = [seeded(seed), await peerWithLine(t)];
+    const calls = [first, ...times(99, () => office.agentsList())];
+    await eventually(() => line.heard.toString('latin1').split('Bearer').length > calls.length);
+    const replies = calls.map((_, index) => ({ index, text: '😀'.repeat(random.below(50)), place: random.below(1e6) }));
+    const shuffled = replies.toSorted((a, b) => a.place - b.place);
+    const bytes = Buffer.concat(shuffled.map((reply) => replyFrame(reply.index + 1, JSON.stringify(reply))));
+    for (let at = 0; at < bytes.length; await turn()) {
+      const size = 1 + random.below(random.pick([3, 30, 10 ** (seed + 2)]));
+      line.socket.write(bytes.subarray(at, at + size));
+      at += size;
+    }
+    line.socket.end();
+    assert.deepEqual(await Promise.all(calls), replies);
+  }
+});
+
+test('a reply that says it is over 64 MiB ends its line at once', async (t) => {
+  const { line, first } = await peerWithLine(t);
+  line.socket.write(replyFrame(1, '', (64 << 20) + 1));
+  assert.match((await first).error, /too large/);
+});
+
+test('behind a proxy that passes on the offer but not the line, every call works and it is asked once', async (t) => {
+  const peer = await startPeer(t, (_, response) => response.writeHead(200, OFFER).end('{}'));
+  const office = new PostOffice({ url: peer.url, token: 'secret', transport: nodeHttp(), retries: 0 });
   for (let count = 0; count < 200; count += 1) await ok(office.agentsList());
   assert.equal(peer.requests.filter(({ headers }) => headers.upgrade).length, 1);
 });

@@ -45,6 +45,20 @@ for (const [what, limit, fields] of boundaries) {
   });
 }
 
+test('malformed JSON is named as such, and stores nothing, wherever the verb stands', async () => {
+  const { me, send, post } = await scene();
+  const { verb, ...fields } = send;
+  for (const whole of [JSON.stringify(send), JSON.stringify({ ...fields, verb })]) {
+    const open = whole.slice(0, -1);
+    for (const text of [open, `${whole}}`, `${whole} {}`, `${open},}`, `${open},"meta":${']['.repeat(99)}}`]) {
+      const { status, body } = await post(text);
+      assert.deepEqual([status, body.error], [400, 'invalid_json'], text);
+    }
+    assert.match((await post(`${open},"verb":"messages.send"}`)).body.detail, /`verb` is given more than once/);
+  }
+  assert.deepEqual(await readAll(me), []);
+});
+
 test('a subject has a limit, and a project must be a UUID', async () => {
   const { me } = await scene();
   await ok(me.threadsOpen({ subject: '😀'.repeat(512), project: crypto.randomUUID() }));

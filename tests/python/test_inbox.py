@@ -142,3 +142,10 @@ def test_bad_input_is_refused(entry):
     with pytest.raises(mail.InboxError) as caught:
         mail.append_inbox("a", entry)
     assert caught.value.code == "INBOX_INVALID"
+
+
+def test_coalesce_mends_half_a_surrogate_pair_and_skips_what_is_not_text():
+    entries = [message("cut \ud83d", label="\ude00!"), {"from": 5, "kind": None, "label": "odd", "data": "body"}]
+    assert mail.coalesce(iter(entries)) == (
+        "From human — 1 update:\n  [message] \ufffd!\n    cut \ufffd\n\nFrom system — 1 update:\n  [message] odd"
+    )

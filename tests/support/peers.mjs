@@ -16,7 +16,7 @@ export async function startPeer(t, answer) {
     server.closeAllConnections();
     server.close();
   });
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, server };
 }
 
 /** Passes calls on to a real server, and cuts the connection in place of each reply that `loses(call)` picks. */

@@ -102,6 +102,8 @@ async fn a_worker_answers_and_turns_an_error_or_a_panic_into_a_failure() {
         assert_eq!(outcome.status, status);
         assert!(outcome.announcement().contains(words), "{outcome:?}");
     }
+    let runs = boss.runs_read(&Default::default()).await.unwrap().runs;
+    assert_eq!(runs.iter().map(|run| run.text.as_deref()).collect::<Vec<_>>(), [Some("42"), None, None]);
     drop(stop);
     assert_eq!(working.await.unwrap(), Ok(()));
 }

@@ -33,7 +33,7 @@ pub struct Serve {
     /// The certificate's private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Answer further connections with 429. Each waiting agent holds one
+    /// Answer further connections with 429. Each waiting read counts as one
     #[arg(long, default_value_t = 20_000, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
     max_connections: u32,
     /// Close a connection that is idle, or takes longer than this to send a request or take a reply

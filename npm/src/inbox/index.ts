@@ -127,15 +127,14 @@ export function clipBody(body: string): { text: string; clipped: boolean } {
 
 /** The entries as one text for a model, grouped by sender. Where there are no files, refs are shown as pointers. */
 export function coalesce(entries: readonly InboxEntry[]): string {
-  const lengths = new Int32Array(entries.length * 5);
+  const lengths: number[] = [];
   let text = '';
-  let at = 0;
   for (const { from, kind, label, ref, data } of entries) {
     for (const field of [from, kind, label, ref, data?.body]) {
-      lengths[at++] = typeof field === 'string' ? field.length : -1;
+      lengths.push(typeof field === 'string' ? field.length : -1);
       // The space keeps half of a surrogate pair from joining a half in the next field.
       if (typeof field === 'string') text += `${field} `;
     }
   }
-  return core().coalesce(text, lengths);
+  return core().coalesce(text, new Int32Array(lengths));
 }

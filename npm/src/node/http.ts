@@ -25,7 +25,7 @@ class Destination {
     const { protocol, hostname, port, path } = urlToHttpOptions(url);
     const agent = new (protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS });
     this.#host = url.host;
-    this.#options = { protocol, hostname, port, path, agent, method: 'POST' };
+    this.#options = { protocol, hostname, port, path, agent };
   }
 
   send(request: TransportRequest): Exchange {
@@ -36,7 +36,8 @@ class Destination {
     // Headers as a flat list are written out as they are, which spares a good part of a request's cost.
     const headers = ['Host', this.#host, 'Authorization', authorization, 'Content-Type', 'application/json'];
     headers.push('Content-Length', String(Buffer.byteLength(body)), ...more);
-    return http.request({ ...this.#options, headers }).end(body);
+    const { protocol, hostname, port, path, agent } = this.#options;
+    return http.request({ protocol, hostname, port, path, agent, method: 'POST', headers }).end(body);
   }
 
   #post({ authorization, body, maxReplyBytes }: TransportRequest): Exchange {
@@ -86,8 +87,7 @@ const destinations = new Map<string, Destination>();
  */
 export function nodeHttp(): Transport {
   return (request) => {
-    const destination = destinations.get(request.url) ?? new Destination(new URL(request.url));
-    destinations.set(request.url, destination);
-    return destination.send(request);
+    if (!destinations.has(request.url)) destinations.set(request.url, new Destination(new URL(request.url)));
+    return (destinations.get(request.url) as Destination).send(request);
   };
 }

@@ -19,7 +19,7 @@ const MAX_GROUP_JOBS: usize = 256;
 const SMALL_GROUP_BYTES: usize = 6 << 10;
 /// A caller that came back this soon will probably do so again, and is waited for awake. That is quicker than being
 /// woken, and where calls are further apart it never happens.
-const BRISK: Duration = Duration::from_micros(150);
+const BRISK: Duration = Duration::from_micros(250);
 
 enum Signal {
     Jobs(Vec<Job>),
