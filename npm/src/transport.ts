@@ -68,7 +68,7 @@ export function fetchTransport(fetch?: Fetch): Transport {
 }
 
 async function readReply(response: Response, maxBytes: number, controller: AbortController): Promise<TransportReply> {
-  const body = await readBody(response, maxBytes);
+  const body = await readBody(response, maxBytes, controller.signal);
   if (!body) controller.abort();
   return {
     // A browser hides the status of a redirect that it did not follow.
@@ -79,10 +79,12 @@ async function readReply(response: Response, maxBytes: number, controller: Abort
   };
 }
 
-async function readBody(response: Response, maxBytes: number): Promise<Uint8Array | undefined> {
+async function readBody(response: Response, maxBytes: number, signal: AbortSignal): Promise<Uint8Array | undefined> {
   // An empty reply has no stream, and neither has a test's stand-in for a Response.
   const reader = response.body?.getReader?.();
   if (!reader) return new TextEncoder().encode(await response.text());
+  // Node's fetch can lose track of the signal once the head has come, and would leave the connection open.
+  signal.addEventListener('abort', () => void reader.cancel().catch(() => {}));
   const chunks: Uint8Array[] = [];
   let size = 0;
   for (let next = await reader.read(); !next.done; next = await reader.read()) {

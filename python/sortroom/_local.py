@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,8 @@ class LocalPostOffice:
         if db is None:
             self._folder = tempfile.mkdtemp(prefix="sortroom-")
             db = os.path.join(self._folder, "postoffice.db")
-        self._server = _native.LocalServer(os.path.abspath(db))
+        self._db, self._pid = os.path.abspath(db), os.getpid()
+        self._server = _native.LocalServer(self._db)
 
     @property
     def url(self) -> str:
@@ -35,7 +37,18 @@ class LocalPostOffice:
 
     def token(self, name: str, *, org: str | None = None, scopes: Iterable[str] = (), observer: bool = False) -> str:
         """A new token for the agent, which is created if it is new. Default scopes: read and write."""
-        return self._server.issue_token(name, org, list(scopes), observer)
+        if os.getpid() == self._pid:
+            return self._server.issue_token(name, org, list(scopes), observer)
+
+        # A forked child has a copy of what SQLite knew of its locks, and so must not open the database itself.
+        import subprocess
+
+        flags = [f"--scope={scope}" for scope in scopes] + ["--observer"] * observer + [f"--org={org}"] * bool(org)
+        command = [sys.executable, "-m", "sortroom", "token", "issue", f"--db={self._db}", *flags, "--", name]
+        issued = subprocess.run(command, capture_output=True, text=True, check=False)
+        if issued.returncode != 0:
+            raise ValueError(issued.stderr.strip())
+        return issued.stdout.strip()
 
     def client(self, name: str) -> PostOffice:
         """A client for the agent, which is created if it is new."""

@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::engine::Engine;
 use crate::http::{self, Desk, Door, Office, TlsFiles};
-use crate::store::{self, StoreError};
+use crate::store::{self, StoreError, StoreResult};
 
 /// Thousands of agents may reconnect in the same moment after a restart.
 const LISTEN_BACKLOG: u32 = 4096;
@@ -71,7 +71,7 @@ struct Running {
     runtime: Runtime,
     stop_accepting: oneshot::Sender<()>,
     drained: std::sync::mpsc::Receiver<()>,
-    engine: JoinHandle<()>,
+    engine: JoinHandle<StoreResult<()>>,
 }
 
 impl Server {
@@ -115,19 +115,27 @@ impl Server {
     pub fn is_alive(&self) -> bool {
         self.running.as_ref().is_some_and(|running| !running.engine.is_finished())
     }
-}
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return };
+    /// What dropping it does, but tells if the database could not be left whole.
+    pub fn stop(&mut self) -> StoreResult<()> {
+        let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return Ok(()) };
         tracing::info!("draining");
         drop(stop_accepting);
         self.desk.clerk.drain();
         let _ = drained.recv();
         runtime.shutdown_background();
         self.desk.clerk.stop();
-        let _ = engine.join();
+        let closed = engine.join().unwrap_or(Ok(()));
         tracing::info!("stopped");
+        closed
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop() {
+            tracing::error!(%error, "the database was not left whole");
+        }
     }
 }
 

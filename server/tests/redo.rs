@@ -103,8 +103,9 @@ fn a_log_is_replayed_once_and_only_on_the_database_that_it_was_written_for() {
 }
 
 #[test]
-fn a_store_that_is_closed_leaves_no_log() {
-    let Office { store, folder } = busy_office();
+fn a_store_that_stops_serving_leaves_no_log() {
+    let Office { mut store, folder } = busy_office();
+    store.stop_serving().unwrap();
     drop(store);
     assert!(!folder.path().join("db-redo").exists());
     assert_eq!(stored(&folder), ["a", "b", "c", "d"]);
@@ -133,11 +134,22 @@ fn a_second_server_finds_what_the_first_left_in_the_log_without_being_called() {
 
 #[cfg(unix)]
 #[test]
-fn the_log_is_found_by_any_path_to_the_database() {
+fn the_log_and_the_lock_are_found_by_any_path_to_the_database() {
     let crashed = busy_office().copy(ALL_FILES);
     let elsewhere = tempdir().unwrap();
     std::os::unix::fs::symlink(crashed.path().join("db"), elsewhere.path().join("db")).unwrap();
     assert_eq!(stored(&elsewhere), ["a", "b", "c", "d"]);
+    assert_eq!(fs::read_dir(elsewhere.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_process_that_keeps_the_lock_file_is_named_and_not_waited_for_without_end() {
+    let mut office = Office::serving(tempdir().unwrap());
+    let holder = fs::File::open(office.path("db.lock")).unwrap();
+    holder.lock().unwrap();
+    assert!(office.store.begin(&[]).unwrap_err().to_string().contains(".lock"));
+    holder.unlock().unwrap();
+    office.confirm("a");
 }
 
 #[derive(Clone, Copy, Debug)]

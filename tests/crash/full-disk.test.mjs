@@ -1,11 +1,13 @@
 // The server on a disk of 8 MB: a tmpfs in a mount namespace of its own, which goes when the server does.
 
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { PostOffice } from 'sortroom';
-import { openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
+import { nodeHttp } from 'sortroom/node-http';
+import { eventually, openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
 
 test('a full disk is named, loses no send that succeeded, and is recovered from without a restart', async (t) => {
   const [disk, copy] = [temporaryFolder(), temporaryFolder()];
@@ -51,4 +53,40 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   rmSync(inside('ballast'));
   const { body } = await server.post(token, send);
   assert.deepEqual(await stored(me), [...confirmed, body.message.id].sort());
+});
+
+/** A folder with the files of a server that was killed while some confirmed mail was in its redo log alone. */
+async function killedWhileBusy() {
+  const folder = temporaryFolder();
+  const server = await Server.start({ db: join(folder, 'office.db') });
+  const token = server.token('me');
+  const me = new PostOffice({ url: server.url, token, transport: nodeHttp(), retries: 0 });
+  const confirmed = [];
+  const lanes = times(8, async () => {
+    for (;;) {
+      const { message } = await me.messagesSend({ to: 'me', subject: 's', summary: 's' });
+      if (!message) return;
+      if (confirmed.push(message.id) === 100) server.stop('SIGKILL');
+    }
+  });
+  await Promise.all([...lanes, server.process.exited]);
+  const copy = temporaryFolder();
+  cpSync(folder, copy, { recursive: true });
+  const committed = Number(execFileSync('sqlite3', [join(copy, 'office.db'), 'SELECT count(*) FROM messages']));
+  return committed < confirmed.length && { folder, token, confirmed };
+}
+
+test('with no room to take in its redo log, a server starts, shows that mail, and tells of it when stopped', async (t) => {
+  const [{ folder, token, confirmed }, disk] = [await eventually(killedWhileBusy), temporaryFolder()];
+  const script = `mount -t tmpfs -o size=32m tmpfs "$0" && cp "${folder}"/* "$0" &&
+    { cat /dev/zero >"$0/ballast" 2>/dev/null; exec "$@" 2>"${folder}/log"; }`;
+  const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, disk];
+  const server = await Server.start({ db: join(disk, 'office.db'), wrapper });
+  t.after(() => server.stop('SIGKILL'));
+  const shown = new Set(
+    (await readAll(new PostOffice({ url: server.url, token }), { peek: true })).map(({ id }) => id),
+  );
+  assert.ok(confirmed.every((id) => shown.has(id)));
+  assert.deepEqual(await server.stop(), [1, null]);
+  assert.match(readFileSync(join(folder, 'log'), 'utf8'), /disk is full, so some confirmed mail is only in .*-redo/);
 });

@@ -1,7 +1,7 @@
 // A kill cannot show that a write reached the disk, since the kernel keeps it. The order of system calls can.
 
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -51,4 +51,29 @@ test('each send is written to the log, and the log synced, before its reply leav
     );
   }
   assert.deepEqual([...logs].sort(), ['redo', 'wal']);
+});
+
+test('a send whose sync failed is confirmed to its retry only after it has been written and synced again', async () => {
+  const db = join(realpathSync(temporaryFolder()), 'office.db');
+  const log = `${db}.trace`;
+  const faults = ['-P', `${db}-redo`, '-e', 'trace=write,fdatasync', '-e', 'inject=fdatasync:error=EIO:when=3'];
+  const wrapper = ['strace', '-D', '-f', '-s', '4194304', '-o', log, ...faults];
+  const server = await Server.start({ db, wrapper, args: ['--log', 'off'] });
+  const token = server.token('me');
+  let [count, failed] = [0, undefined];
+  const send = (key) =>
+    server.post(token, { verb: 'messages.send', to: 'me', subject: 's', summary: key, idempotency_key: key });
+  await eventually(async () => {
+    const keys = times(32, () => `mark-${count++}-end`);
+    const replies = await Promise.all(keys.map(send));
+    failed = keys.find((_, index) => replies[index].status === 503);
+    return failed;
+  });
+  await eventually(async () => (await send(failed)).status === 200);
+  await server.stop('SIGKILL');
+
+  const lines = readFileSync(log, 'utf8').split('\n');
+  const isWrite = (line) => line.includes('write(') && line.includes(failed);
+  assert.match(lines[lines.findIndex(isWrite) + 1], /INJECTED/);
+  assert.match(lines[lines.findLastIndex(isWrite) + 1], /fdatasync.* = 0$/);
 });

@@ -182,3 +182,22 @@ test('a redirect after a long run of successes is still not followed', async (t)
   const { code, status } = await office.agentsList();
   assert.deepEqual([code, status, elsewhere.requests], ['HQ_UNAVAILABLE', 307, []]);
 });
+
+test('a body that stalls after a long run of successes has its connection closed, though memory was collected', async (t) => {
+  let isClosed = false;
+  const peer = await startPeer(t, (_, response, index) => {
+    if (index < 150) return response.end('{}');
+    return response.on('close', () => (isClosed = true)).write('{');
+  });
+  const code = `
+    const office = new (require('sortroom').PostOffice)({ url: '${peer.url}', token: 't', retries: 0, timeoutMs: 2000 });
+    (async () => {
+      for (let count = 0; count < 150; count += 1) await office.agentsList();
+      setInterval(gc, 100);
+      console.log((await office.agentsList()).code);
+    })();`;
+  const client = launch(process.execPath, ['--expose-gc', '--eval', code]);
+  t.after(() => client.stop());
+  assert.equal(await client.nextLine(), 'HQ_UNAVAILABLE');
+  await eventually(() => isClosed);
+});

@@ -108,14 +108,13 @@ test('a server that is told to stop answers a line’s waits and closes it', asy
 /** Clients behind a relay. `lineOpened` leaves them with a line that has carried a call, and no other connection. */
 async function relayed(t) {
   const { server, thread } = await scene(t);
-  const relay = await startRelay(() => server.port);
+  const relay = await startRelay(() => server.port, Number.POSITIVE_INFINITY);
   t.after(relay.close);
   const url = relay.via(server.url);
   const client = (name, more) => new PostOffice({ url, token: server.token(name), transport: nodeHttp(), ...more });
   const me = client('me');
   const isLine = ({ said, isSilent }) => !isSilent && said.includes('Upgrade: sortroom-line');
   async function lineOpened() {
-    // The relay keeps only the start of what a connection says, so the line must be a new one.
     const line = await eventually(async () => {
       await Promise.all(times(40, () => me.agentsList()));
       return [...relay.wires].find(isLine);
@@ -227,11 +226,11 @@ test('a reply that says it is over 64 MiB ends its line at once', async (t) => {
   assert.match((await first).error, /too large/);
 });
 
-test('behind a proxy that passes on the offer but not the line, every call works and it is asked once', async (t) => {
+test('behind a proxy that passes on the offer but not the line, every call works and it is seldom asked', async (t) => {
   const peer = await startPeer(t, (_, response) => response.writeHead(200, OFFER).end('{}'));
   const office = new PostOffice({ url: peer.url, token: 'secret', transport: nodeHttp(), retries: 0 });
-  for (let count = 0; count < 200; count += 1) await ok(office.agentsList());
-  assert.equal(peer.requests.filter(({ headers }) => headers.upgrade).length, 1);
+  for (let count = 0; count < 600; count += 1) await ok(office.agentsList());
+  assert.equal(peer.requests.filter(({ headers }) => headers.upgrade).length, 2);
 });
 
 test('a line keeps a program alive only while a call is on it', async (t) => {

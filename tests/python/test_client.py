@@ -158,3 +158,19 @@ except KeyboardInterrupt:
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=20)[0] == "interrupted ann\n"
+
+
+def test_a_forked_child_can_add_an_agent_to_a_busy_local_post_office():
+    code = """
+import os, sortroom
+with sortroom.LocalPostOffice() as local:
+    parent = local.client("parent")
+    for _ in range(50):
+        parent.messages_send(to="parent", subject="s", summary="Busy")
+    if os.fork() == 0:
+        local.client("-child").messages_send(to="parent", subject="s", summary="Hello")
+        os._exit(0)
+    os.wait()
+    print(parent.messages_read(from_="-child")["messages"][0]["summary"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Hello\n"

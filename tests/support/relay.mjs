@@ -4,14 +4,14 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
 /** Passes TCP connections on to whichever port of this machine `targetPort()` gives at the time. */
-export async function startRelay(targetPort) {
+export async function startRelay(targetPort, keptBytes = 4096) {
   const wires = new Set();
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: targetPort(), host: '127.0.0.1', noDelay: true });
     const wire = { said: '', isSilent: false, cut: () => [near.destroy(), far.destroy(), wires.delete(wire)] };
     wires.add(wire);
     near.on('data', (bytes) => {
-      if (wire.said.length < 4096) wire.said += bytes.toString('latin1');
+      if (wire.said.length < keptBytes) wire.said += bytes.toString('latin1');
     });
     for (const [from, to] of [
       [near, far],
@@ -28,7 +28,7 @@ export async function startRelay(targetPort) {
     for (const wire of wires) wire.cut();
   };
   return {
-    /** Each has the start of what its client `said`. Once `isSilent`, it passes nothing on, not even its closing. */
+    /** Each has the first `keptBytes` of what its client `said`. Once `isSilent`, it passes nothing on, not even its closing. */
     wires,
     cut,
     /** The same URL, by way of this relay. */

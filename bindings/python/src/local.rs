@@ -44,8 +44,9 @@ impl LocalServer {
     }
 
     /// Whether it was running in this process.
-    fn stop(&self, py: Python) -> bool {
+    fn stop(&self, py: Python) -> PyResult<bool> {
         let server = self.server.take();
-        py.detach(|| server.map(drop).is_some())
+        let stopped = py.detach(|| server.map(|mut server| server.stop()).transpose());
+        stopped.map(|stopped| stopped.is_some()).map_err(|error| PyOSError::new_err(error.to_string()))
     }
 }

@@ -63,7 +63,7 @@ impl Serve {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { signals::stop() })?;
-        let server =
+        let mut server =
             Server::start_with(config, |desk| crate::mcp::routes(desk, &origins).merge(crate::dashboard::routes()))?;
         println!("listening on {}", server.url());
         runtime.block_on(async {
@@ -76,7 +76,8 @@ impl Serve {
                 () = stop => Ok(()),
                 () = died => bail!("the post office's engine has stopped"),
             }
-        })
+        })?;
+        Ok(server.stop()?)
     }
 }
 

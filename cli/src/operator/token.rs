@@ -35,7 +35,7 @@ enum Action {
         /// postoffice.read, .write, .observe or .admin. May be repeated [default: read and write]
         #[arg(long)]
         scope: Vec<Scope>,
-        /// Sees all of the organisation's mail, and cannot be addressed
+        /// Sees all of the organisation's mail. A new agent that only observes cannot be addressed
         #[arg(long)]
         observer: bool,
         /// How long the token lasts, such as 12h or 90d [default: until revoked]

@@ -11,15 +11,14 @@ const IDLE_MS = 4000;
 const LINE_PROTOCOL = 'sortroom-line';
 /** A program that makes only a few calls is better off without a further connection. */
 const REPLIES_BEFORE_LINE = 32;
-/** A proxy that will not pass a line on is asked again only after this many. */
-const REPLIES_AFTER_REFUSAL = 10_000;
 
 /** The connections to one URL. */
 class Destination {
   readonly #host: string;
   readonly #options: http.RequestOptions;
   #line: Line | undefined;
-  #repliesUntilLine = REPLIES_BEFORE_LINE;
+  #failedOpenings = 0;
+  #repliesWithoutLine = 0;
 
   constructor(url: URL) {
     const { protocol, hostname, port, path } = urlToHttpOptions(url);
@@ -56,17 +55,18 @@ class Destination {
           finish(undefined);
           return request.destroy();
         });
-        if (LINE_PROTOCOL in headers && !this.#line?.takesRequests && --this.#repliesUntilLine === 0) {
-          this.#openLine(authorization, maxReplyBytes);
-        }
+        if (LINE_PROTOCOL in headers && !this.#line?.takesRequests) this.#considerLine(authorization, maxReplyBytes);
       });
     });
     return { reply, cancel: () => request.destroy() };
   }
 
-  /** No call waits for this, so it fails in silence and keeps no program alive. */
-  #openLine(authorization: string, maxReplyBytes: number): void {
-    this.#repliesUntilLine = REPLIES_AFTER_REFUSAL;
+  /** No call waits for the line, so it fails in silence and keeps no program alive. */
+  #considerLine(authorization: string, maxReplyBytes: number): void {
+    // Each failure makes the next try rarer, since some proxies will never pass a line on.
+    if (++this.#repliesWithoutLine < REPLIES_BEFORE_LINE * 4 ** this.#failedOpenings) return;
+    this.#repliesWithoutLine = 0;
+    this.#failedOpenings += 1;
     const request = this.#start(authorization, '[]', 'Connection', 'Upgrade', 'Upgrade', LINE_PROTOCOL);
     const giveUp = (): void => void request.destroy();
     request.on('socket', (socket) => socket.unref());
@@ -74,7 +74,8 @@ class Destination {
     request.on('upgrade', (_, socket) => {
       request.off('timeout', giveUp);
       this.#line = new Line(socket, IDLE_MS, maxReplyBytes);
-      this.#repliesUntilLine = REPLIES_BEFORE_LINE;
+      this.#failedOpenings = 0;
+      this.#repliesWithoutLine = 0;
     });
   }
 }

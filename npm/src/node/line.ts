@@ -29,7 +29,7 @@ export class Line {
 
   constructor(socket: Socket, idleMs: number, maxReplyBytes: number) {
     this.#maxReplyBytes = maxReplyBytes;
-    this.#socket = socket.setTimeout(idleMs).unref();
+    this.#socket = socket.setNoDelay().setTimeout(idleMs).unref();
     socket.on('data', (chunk: Buffer) => this.#receive(chunk));
     socket.on('timeout', () => this.#waiters.size === 0 && socket.destroy());
     socket.on('end', () => socket.destroy());

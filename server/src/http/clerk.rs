@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::{Engine, Job};
+use crate::store::{StoreError, StoreResult};
 use crate::time::now_ms;
 
 /// Keeps the first of a group from waiting long for the last.
@@ -20,6 +21,7 @@ const SMALL_GROUP_BYTES: usize = 6 << 10;
 /// A caller that came back this soon will probably do so again, and is waited for awake. That is quicker than being
 /// woken, and where calls are further apart it never happens.
 const BRISK: Duration = Duration::from_micros(250);
+const WARN_EVERY: Duration = Duration::from_secs(10);
 
 enum Signal {
     Jobs(Vec<Job>),
@@ -36,14 +38,14 @@ pub struct Clerk {
 
 impl Clerk {
     /// Needs a tokio runtime to have been entered. The thread ends at [`Clerk::stop`], or if the engine has panicked.
-    pub fn start(mut engine: Engine) -> std::io::Result<(Self, JoinHandle<()>)> {
+    pub fn start(mut engine: Engine) -> std::io::Result<(Self, JoinHandle<StoreResult<()>>)> {
         let ((jobs, arrivals), (signals, inbound)) = (unbounded_channel(), channel());
         let news = signals.clone();
         engine.store().start_serving(Box::new(move || drop(news.send(Signal::Wake)))).map_err(std::io::Error::other)?;
         let engine = Arc::new(Mutex::new(engine));
         tokio::spawn(gather(arrivals, Arc::downgrade(&engine), signals.clone()));
         let thread =
-            std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || _ = run(&engine, &inbound))?;
+            std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || run(&engine, &inbound))?;
         Ok((Self { jobs, signals }, thread))
     }
 
@@ -92,21 +94,21 @@ async fn gather(mut arrivals: UnboundedReceiver<Job>, engine: Weak<Mutex<Engine>
     }
 }
 
-fn run(engine: &Mutex<Engine>, inbound: &Receiver<Signal>) -> Option<()> {
-    let mut pause = Duration::ZERO;
+fn run(engine: &Mutex<Engine>, inbound: &Receiver<Signal>) -> StoreResult<()> {
+    let (mut pause, mut warned_at) = (Duration::ZERO, None::<Instant>);
     loop {
         let first = match inbound.recv_timeout(pause) {
-            Err(RecvTimeoutError::Disconnected) => return None,
+            Err(RecvTimeoutError::Disconnected) => Some(Signal::Stop),
             received => received.ok(),
         };
-        let mut engine = engine.lock().ok()?;
+        let mut engine = engine.lock().map_err(|_| StoreError::Other("the engine has panicked".into()))?;
         let mut jobs = Vec::new();
         for signal in first.into_iter().chain(inbound.try_iter()) {
             match signal {
                 Signal::Jobs(more) => jobs.extend(more),
                 Signal::Wake => {}
                 Signal::Drain => engine.drain(),
-                Signal::Stop => return None,
+                Signal::Stop => return engine.store().stop_serving(),
             }
             if jobs.len() >= MAX_GROUP_JOBS {
                 break;
@@ -116,7 +118,11 @@ fn run(engine: &Mutex<Engine>, inbound: &Receiver<Signal>) -> Option<()> {
         pause = Duration::from_millis((engine.next_due() - now_ms()).clamp(0, 1000) as u64);
         match engine.store().settle() {
             Ok(due) => pause = pause.min(due.unwrap_or(pause)),
-            Err(error) => tracing::error!(%error, "the database cannot take in its redo log"),
+            Err(_) if warned_at.is_some_and(|at| at.elapsed() < WARN_EVERY) => {}
+            Err(error) => {
+                warned_at = Some(Instant::now());
+                tracing::error!(%error, "the database cannot take in its redo log");
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::call::Request;
 use crate::engine::{Engine, Job};
 use crate::load::{Load, Tab};
 use crate::refusal::{Refusal, Reply};
+use crate::store::StoreResult;
 
 /// Takes calls for the engine, from HTTP or from within the process.
 #[derive(Clone)]
@@ -17,7 +18,7 @@ pub struct Desk {
 }
 
 impl Desk {
-    pub(crate) fn open(engine: Engine) -> std::io::Result<(Self, JoinHandle<()>)> {
+    pub(crate) fn open(engine: Engine) -> std::io::Result<(Self, JoinHandle<StoreResult<()>>)> {
         Clerk::start(engine).map(|(clerk, thread)| (Self { clerk, load: Arc::default() }, thread))
     }
 

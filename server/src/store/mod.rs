@@ -111,6 +111,10 @@ pub trait Store: Send {
     /// From now on, [`Store::settle`] is called after each transaction and whenever it asks to be. A store that can hear
     /// other processes calls `wake`, from any thread, when [`Store::has_news`] becomes true.
     fn start_serving(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()>;
+    /// Leaves the database whole, or says what is missing from it.
+    fn stop_serving(&mut self) -> StoreResult<()> {
+        Ok(())
+    }
     /// Whether the next transaction would wait for no lock and no network. It then needs no `settle` of its own.
     fn is_at_hand(&self) -> bool {
         false

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::{NamedTempFile, TempDir};
 
-use super::connection::{change_stamp, execute, is_ours, is_readable, stamp};
+use super::connection::{change_stamp, execute, is_ours, migrations_due, stamp};
 use super::files::{Turn, beside, create_privately, folder_of, sync_folder_of};
 use super::{Sqlite, redo};
 use crate::ledger::Ledger;
@@ -38,10 +38,10 @@ pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
     if existed && !db.is_file() {
         return Err(about(db, "it is not a file; name the database itself"));
     }
+    let db = &if existed { db.canonicalize().map_err(failed)? } else { db.to_owned() };
     // The lock file is made with the folder, and keeps any server from starting until this is done.
     create_privately(&db.with_added_extension("lock")).map_err(failed)?;
     let _turn = Turn::take(db).map_err(failed)?;
-    let db = &if existed { db.canonicalize().map_err(failed)? } else { db.to_owned() };
     if existed && is_in_use(db) {
         return Err(about(db, "a server or another program has it open; stop that first"));
     }
@@ -92,7 +92,7 @@ fn snapshot(from: &Path, to: &Path) -> StoreResult<()> {
 
 fn catch_up(copy: &Connection, log: &[u8]) -> StoreResult<()> {
     if !log.is_empty()
-        && is_readable(copy)?
+        && migrations_due(copy)?.is_some()
         && let Some(stamp) = stamp(copy)?
     {
         let transaction = copy.unchecked_transaction()?;

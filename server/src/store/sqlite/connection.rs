@@ -17,12 +17,15 @@ pub fn is_ours(connection: &Connection) -> rusqlite::Result<bool> {
     Ok(connection.pragma_query_value(None, "application_id", |row| row.get::<_, i64>(0))? == APPLICATION_ID)
 }
 
+/// Pauses before another try for a lock, and gives up after about five seconds. SQLite's own handler backs off to ten
+/// tries a second, and a server would wait behind us for as long.
+pub fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    tries < 5000
+}
+
 pub fn configure(connection: &mut Connection) -> StoreResult<()> {
-    // SQLite's own handler backs off to ten tries a second, and a server would wait behind us for as long.
-    connection.busy_handler(Some(|tries| {
-        std::thread::sleep(Duration::from_millis(1));
-        tries < 5000
-    }))?;
+    connection.busy_handler(Some(wait_for_lock))?;
     if !is_ours(connection)? {
         if connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
             return Err(StoreError::Other("this is some other program's database".into()));
@@ -42,10 +45,10 @@ pub fn configure(connection: &mut Connection) -> StoreResult<()> {
     Ok(())
 }
 
-/// Whether it has tables, in a format that this version knows.
-pub fn is_readable(connection: &Connection) -> StoreResult<bool> {
-    let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    Ok((1..=MIGRATIONS.len() as i64).contains(&version))
+/// How many migrations it lacks, unless it has no tables yet or is from a later version.
+pub fn migrations_due(connection: &Connection) -> StoreResult<Option<usize>> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok(MIGRATIONS.len().checked_sub(version as usize).filter(|_| version > 0))
 }
 
 pub fn migrate(connection: &mut Connection) -> StoreResult<()> {

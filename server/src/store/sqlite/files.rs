@@ -1,6 +1,6 @@
 //! The files of a SQLite store, apart from what is in them.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Result;
 use std::path::{Path, PathBuf};
 
@@ -59,16 +59,27 @@ pub fn file_id(_path: &Path) -> Option<FileId> {
 /// takes it again at once, stops here until the waiter has had it.
 pub struct Turn(File);
 
+/// `db` must have had its links resolved, so that every process queues on the same file.
 impl Turn {
+    /// Waits as long as it takes, since the holder may be migrating or restoring.
     pub fn take(db: &Path) -> Result<Self> {
         let file = private_file(&db.with_added_extension("lock"))?;
         file.lock()?;
         Ok(Self(file))
     }
 
-    pub fn if_free(db: &Path) -> Result<Option<Self>> {
+    /// Tries again for as long as `wait` says to, given the number of tries so far.
+    pub fn try_take(db: &Path, wait: fn(i32) -> bool) -> Result<Option<Self>> {
         let file = private_file(&db.with_added_extension("lock"))?;
-        Ok(file.try_lock().ok().map(|()| Self(file)))
+        let mut tries = 0;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self(file))),
+                Err(TryLockError::WouldBlock) if wait(tries) => tries += 1,
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
     }
 }
 

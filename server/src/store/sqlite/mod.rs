@@ -12,7 +12,7 @@ use std::mem::{replace, take};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use connection::{change_stamp, configure, execute, is_readable, migrate, stamp};
+use connection::{change_stamp, configure, execute, migrate, migrations_due, stamp, wait_for_lock};
 use files::{FileId, Turn, beside, create_privately, file_id};
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 
@@ -42,8 +42,14 @@ struct Place {
     path: PathBuf,
     /// Which file was there when it was opened.
     id: Option<FileId>,
-    /// Beside the file itself, as SQLite's log is, even if the path is a link.
-    redo: PathBuf,
+    /// With links resolved. The other files are beside this, as SQLite's own log is.
+    file: PathBuf,
+}
+
+impl Place {
+    fn redo(&self) -> PathBuf {
+        beside(&self.file, redo::SUFFIX)
+    }
 }
 
 struct Open {
@@ -64,12 +70,12 @@ impl Sqlite {
 
     fn open_file(path: &Path) -> StoreResult<Self> {
         create_privately(path)?;
+        let file = path.canonicalize()?;
         // Migrating takes a read lock and then a write lock, which fails at once if two processes start together.
-        let _turn = Turn::take(path)?;
+        let _turn = Turn::take(&file)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
-        let redo = beside(&path.canonicalize()?, redo::SUFFIX);
-        Self::prepare(connection, Some(Place { path: std::path::absolute(path)?, id: file_id(path), redo }))
+        Self::prepare(connection, Some(Place { path: std::path::absolute(path)?, id: file_id(path), file }))
     }
 
     /// A store that lasts as long as this value, for tests.
@@ -88,19 +94,23 @@ impl Sqlite {
             data_version: 0,
             has_replayed: false,
         };
-        // The log's statements were written for the tables as they are now.
-        if is_readable(&store.connection)? && !store.pending()?.is_empty() {
-            store.lock()?;
-            store.commit_all()?;
+        if let Some(due) = migrations_due(&store.connection)?
+            && !store.pending()?.is_empty()
+        {
+            match store.lock().map(drop).and_then(|()| store.commit_all()) {
+                // The log can wait for room, unless the tables that its statements were written for are to change.
+                Err(StoreError::Full) if due == 0 => store.rollback(),
+                caught_up => _ = caught_up?,
+            }
         }
         migrate(&mut store.connection)?;
         Ok(store)
     }
 
-    /// The statements that are in the redo log and not in the database.
+    /// The records that are in the redo log and not in the database.
     fn pending(&self) -> StoreResult<Vec<u8>> {
         let Some(place) = &self.place else { return Ok(Vec::new()) };
-        match (redo::open(&place.redo)?, stamp(&self.connection)?) {
+        match (redo::open(&place.redo())?, stamp(&self.connection)?) {
             (Some(log), Some(stamp)) => Ok(redo::pending(log, stamp)?),
             _ => Ok(Vec::new()),
         }
@@ -112,6 +122,10 @@ impl Sqlite {
         let pending = self.pending()?;
         redo::replay(&pending, |sql, params| execute(&self.connection, sql, params))?;
         let (now, has_changes) = (Instant::now(), !pending.is_empty());
+        // A repeat of a write in there will be confirmed without writing anything.
+        if let Some(place) = self.place.as_ref().filter(|_| has_changes && self.is_serving) {
+            redo::secure(&place.redo(), &pending)?;
+        }
         self.has_replayed |= has_changes;
         Ok(self.open.insert(Open { began_at: now, used_at: now, has_changes, redo: None }))
     }
@@ -129,23 +143,25 @@ impl Sqlite {
     /// This is the only way to start one. A commit that failed or was killed half-way may yet prove to be in the
     /// database after a crash, with its own stamp. So the log is built only on a commit that is known to be the last.
     fn commit_and_go_on(&mut self) -> StoreResult<()> {
-        let Some(Place { path, redo, .. }) = &self.place else { return self.commit_all().map(drop) };
-        let (turn, redo) = (Turn::if_free(path)?, redo.clone());
-        let (Some(stamp), Some(_turn)) = (self.commit_all()?, turn) else { return Ok(()) };
+        let Some(place) = &self.place else { return self.commit_all().map(drop) };
+        let (turn, path) = (Turn::try_take(&place.file, |_| false)?, place.redo());
+        let (Some(ours), Some(_turn)) = (self.commit_all()?, turn) else { return Ok(()) };
         // The write is safe by now, and whatever is wrong here will be met by the next one.
-        match (redo::Writer::start(&redo, stamp), self.lock()) {
-            (Ok(writer), Ok(open)) => open.redo = Some(writer),
-            _ => self.rollback(),
+        let is_last = self.lock().is_ok() && stamp(&self.connection).is_ok_and(|stamp| stamp == Some(ours));
+        match self.open.as_mut().filter(|_| is_last) {
+            Some(open) => open.redo = redo::Writer::start(&path, ours).ok(),
+            None => self.rollback(),
         }
         Ok(())
     }
 
     /// The file is removed under the write lock and with nothing pending, since other servers may use it too.
     fn remove_log(&mut self) -> StoreResult<()> {
+        self.begin(&[])?;
         self.commit_all()?;
         self.begin(&[])?;
         match (&self.place, &self.open) {
-            (Some(place), Some(Open { has_changes: false, .. })) => Ok(std::fs::remove_file(&place.redo)?),
+            (Some(place), Some(Open { has_changes: false, .. })) => Ok(std::fs::remove_file(place.redo())?),
             _ => Ok(()),
         }
     }
@@ -167,7 +183,10 @@ impl Store for Sqlite {
             return Ok(());
         }
         self.check_place()?;
-        let _turn = self.place.as_ref().map(|place| Turn::take(&place.path)).transpose()?;
+        let turn = self.place.as_ref().map(|place| Turn::try_take(&place.file, wait_for_lock)).transpose()?;
+        if let Some(None) = turn {
+            return Err(StoreError::Other("another process has held the database's .lock file for 5 s".into()));
+        }
         self.lock().map(drop).inspect_err(|_| self.rollback())
     }
 
@@ -225,7 +244,24 @@ impl Store for Sqlite {
 
     fn start_serving(&mut self, _wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
         self.is_serving = true;
-        Ok(())
+        // This syncs SQLite's log, which may end in a commit whose writer was killed just before its own sync.
+        match self.query("PRAGMA wal_checkpoint(PASSIVE)", &[], &mut |_| Ok(())) {
+            Err(StoreError::Full) => Ok(()),
+            synced => synced,
+        }
+    }
+
+    fn stop_serving(&mut self) -> StoreResult<()> {
+        let removed = self.remove_log();
+        self.rollback();
+        match (removed, &self.place) {
+            (Err(cause), Some(place)) if !self.pending()?.is_empty() => Err(StoreError::Other(format!(
+                "{cause}, so some confirmed mail is only in {}. Keep that file with the database, or run `sortroom \
+                backup` to another disk",
+                place.redo().display()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn is_at_hand(&self) -> bool {
@@ -240,15 +276,6 @@ impl Store for Sqlite {
         match self.open.as_ref().map(|open| due_at(open).saturating_duration_since(Instant::now())) {
             Some(Duration::ZERO) => self.commit_all().map(|_| None),
             later => Ok(later),
-        }
-    }
-}
-
-impl Drop for Sqlite {
-    /// If a panic has cut a transaction of ours short, it is undone, and the log is left for the next writer.
-    fn drop(&mut self) {
-        if self.is_serving && !self.has_written {
-            let _ = self.remove_log();
         }
     }
 }

@@ -9,7 +9,7 @@
 //! from its start, which syncs faster than appending.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -79,41 +79,55 @@ pub fn open(path: &Path) -> io::Result<Option<File>> {
     File::open(path).map(Some).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })
 }
 
-/// The statements of every whole record that was written on top of `stamp`.
-pub fn pending(log: impl Read, stamp: i64) -> io::Result<Vec<u8>> {
-    let mut log = BufReader::new(log);
-    let (mut statements, mut previous) = (Vec::new(), stamp as u64);
+/// The start of the log, as far as it is whole records on top of `stamp`.
+pub fn pending(mut log: impl Read, stamp: i64) -> io::Result<Vec<u8>> {
+    let (mut records, mut previous) = (Vec::new(), stamp as u64);
     loop {
-        let (mut head, whole) = ([[0; 8]; 2], statements.len());
-        let read = log.read_exact(head.as_flattened_mut()).and_then(|()| {
-            statements.resize(whole + u64::from_le_bytes(head[0]).min(MAX_RECORD_BYTES as u64) as usize, 0);
-            log.read_exact(&mut statements[whole..])
-        });
-        previous = checksum(previous, &statements[whole..]);
-        match read {
-            Ok(()) if previous == u64::from_le_bytes(head[1]) => {}
-            Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
-            _ => break statements.truncate(whole),
+        let whole = records.len();
+        log.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut records)?;
+        if let Some([length, expected]) = head_of(&records[whole..]) {
+            log.by_ref().take(length.min(MAX_RECORD_BYTES as u64)).read_to_end(&mut records)?;
+            previous = checksum(previous, &records[whole + HEAD_BYTES..]);
+            if previous == expected && (records.len() - whole - HEAD_BYTES) as u64 == length {
+                continue;
+            }
         }
+        records.truncate(whole);
+        return Ok(records);
     }
-    Ok(statements)
 }
 
-pub fn replay(mut statements: &[u8], mut execute: impl FnMut(&str, &[Param]) -> StoreResult<()>) -> StoreResult<()> {
+fn head_of(record: &[u8]) -> Option<[u64; 2]> {
+    record.as_chunks().0.first_chunk().map(|head| head.map(u64::from_le_bytes))
+}
+
+/// Makes pending records durable, though their writer's last sync failed or never came. They are written again, since
+/// Linux takes pages for clean once a sync of them has failed.
+pub fn secure(path: &Path, records: &[u8]) -> io::Result<()> {
+    let mut file = private_file(path)?;
+    file.write_all(records)?;
+    file.sync_data()
+}
+
+/// `records` are from [`pending`].
+pub fn replay(mut records: &[u8], mut execute: impl FnMut(&str, &[Param]) -> StoreResult<()>) -> StoreResult<()> {
     let unreadable = || StoreError::Other("its redo log is in a format that this version cannot read".into());
     let mut texts = Vec::new();
-    while !statements.is_empty() {
-        let ((sql, params), rest): ((Sql, Vec<Param>), _) =
-            postcard::take_from_bytes(statements).map_err(|_| unreadable())?;
-        let sql = match sql {
-            Sql::New(sql) => {
-                texts.push(sql);
-                sql
-            }
-            Sql::Seen(place) => texts.get(place).ok_or_else(unreadable)?,
-        };
-        execute(sql, &params)?;
-        statements = rest;
+    while let Some([length, _]) = head_of(records) {
+        let mut statements;
+        (statements, records) = records[HEAD_BYTES..].split_at(length as usize);
+        while !statements.is_empty() {
+            let (sql, params): (Sql, Vec<Param>);
+            ((sql, params), statements) = postcard::take_from_bytes(statements).map_err(|_| unreadable())?;
+            let place = match sql {
+                Sql::New(text) => {
+                    texts.push(text);
+                    texts.len() - 1
+                }
+                Sql::Seen(place) => place,
+            };
+            execute(texts.get(place).ok_or_else(unreadable)?, &params)?;
+        }
     }
     Ok(())
 }
