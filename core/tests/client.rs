@@ -76,6 +76,21 @@ fn pauses_double_from_250_ms_and_give_way_to_retry_after() {
     assert_eq!(times(None)[..2], [0, 15_000]);
 }
 
+#[test]
+fn a_failure_gets_the_hint_for_its_cause() {
+    let not_sent = |cause: &str| Failure::NotSent(cause.into());
+    for (failure, advice) in [
+        (not_sent("invalid peer certificate: UnknownIssuer"), "SSL_CERT_FILE"),
+        (not_sent("Hostname/IP does not match certificate's altnames"), "the URL's host"),
+        (not_sent("getaddrinfo ENOTFOUND certificate.example"), "is running"),
+        (Failure::Broken("certificate has expired".into()), "in date"),
+        (Failure::TooLarge, "is a post office's"),
+    ] {
+        let hint = send(|_| Some(Err(failure.clone()))).0.unwrap_err().hint.unwrap();
+        assert!(hint.contains(advice), "{failure:?}: {hint}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -55,8 +55,8 @@ for (const [client, [variable, [program, ...args]]] of Object.entries(CLIENTS)) 
     assert.match(run('authority.pem'), /trusting-agent/);
     const byOtherName = server.url.replace('127.0.0.1', 'localhost');
     for (const output of [run(undefined), run('stranger.pem'), run('authority.pem', byOtherName)]) {
-      assert.match(output, /cert/i);
-      assert.doesNotMatch(output, /trusting-agent/);
+      assert.match(output, new RegExp(`cannot be reached.*cert.*To trust a private authority.*${variable}`, 's'));
+      assert.doesNotMatch(output, /trusting-agent|is running/);
     }
   });
 }

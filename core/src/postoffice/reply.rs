@@ -13,6 +13,7 @@ use crate::json::{Members, mend_surrogates};
 /// A server can say anything at any length, and an error's text often ends up in a model's context.
 const MAX_QUOTED_CHARS: usize = 2000;
 const MAX_QUOTED_DEPTH: usize = 8;
+const WRONG_SERVER_HINT: &str = "Check that the URL is a post office's.";
 
 /// The text of the reply's JSON object. An error's `maybe_applied` says whether the call may have been carried out.
 pub(super) type Attempt = Result<String, Error>;
@@ -61,7 +62,7 @@ impl Reader<'_> {
             Failure::TooLarge => format!("The reply from {url} is over the limit of 64 MiB."),
         };
         Error { maybe_applied: !matches!(failure, Failure::NotSent(_)), ..Error::new(Code::Unavailable, text) }
-            .with_hint("Check the URL, and that the post office is running (`sortroom serve`).")
+            .with_hint(hint_for(failure))
     }
 
     fn object(&self, status: u16, json: &str) -> Attempt {
@@ -74,7 +75,7 @@ impl Reader<'_> {
     fn unreadable(&self, status: u16, expected: &str) -> Error {
         let text = format!("{} answered HTTP {status}, but not with {expected}.", self.endpoint.url);
         Error { status: Some(status), maybe_applied: true, ..Error::new(Code::Unavailable, text) }
-            .with_hint("Check that the URL is a post office's.")
+            .with_hint(WRONG_SERVER_HINT)
     }
 
     fn refused(&self, reply: &HttpReply) -> Error {
@@ -145,6 +146,19 @@ impl Reader<'_> {
             }
         };
         Some(u32::try_from(ms).unwrap_or(u32::MAX))
+    }
+}
+
+fn hint_for(failure: &Failure) -> &'static str {
+    // Each TLS library has errors of its own, but all use this word. A host's name that only contains it does not count.
+    let blames_certificate = |cause: &str| cause.split([' ', ':', '\'']).any(|word| word == "certificate");
+    match failure {
+        Failure::NotSent(cause) | Failure::Broken(cause) if blames_certificate(cause) => {
+            "The server's certificate must be in date and name the URL's host. To trust a private authority, name its \
+            certificate in NODE_EXTRA_CA_CERTS for Node.js, and otherwise in SSL_CERT_FILE or the system's store."
+        }
+        Failure::TooLarge => WRONG_SERVER_HINT,
+        _ => "Check the URL, and that the post office is running (`sortroom serve`).",
     }
 }
 
