@@ -21,11 +21,11 @@ pub type Operation = BoxFuture<'static, Result<String, Error>>;
 
 /// A client whose options are given as JSON. If they are malformed, each call says so.
 pub fn client(host: Arc<dyn Host>, environment: impl Environment, options: &str) -> Client {
+    const TYPES: &str = "the options `url`, `token` and `agent` must be text, `allowHttp` true or false, and \
+        `timeoutMs` and `retries` whole numbers from 0";
     match serde_json::from_str(options) {
         Ok(options) => Client::new(host, environment, options),
-        Err(_) => {
-            Client::misconfigured(host, "`url` and `token` must be text, and time-outs and retries whole numbers")
-        }
+        Err(_) => Client::misconfigured(host, TYPES),
     }
 }
 

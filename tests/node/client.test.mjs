@@ -138,8 +138,10 @@ test('input that cannot be sent is rejected without a request', async (t) => {
     assert.equal((await postOfficeCall('messages.send', payload)).code, 'HQ_REJECTED');
   }
   assert.match((await postOfficeCall('messages.burn')).error, /Supported: agents\.list/);
-  for (const options of [{ url }, { token }, { url, token, timeoutMs: -1 }]) {
-    assert.equal((await new PostOffice(options).agentsList()).code, 'HQ_NOT_CONFIGURED');
+  for (const options of [{ url }, { token }, { timeoutMs: -1 }, { retries: 1.5 }, { allowHttp: 'yes' }, { agent: 5 }]) {
+    const { code, error } = await new PostOffice(options).agentsList();
+    assert.equal(code, 'HQ_NOT_CONFIGURED');
+    assert.ok(error.includes(`\`${Object.keys(options)[0]}\``), error);
   }
   assert.deepEqual(requests, []);
 });
