@@ -35,6 +35,10 @@ impl Input {
     }
 }
 
+pub(crate) fn is_about_leases(read: &MessagesRead) -> bool {
+    read.lease_ms.is_some() || read.renew.is_some() || read.release.is_some()
+}
+
 pub(crate) struct Call {
     pub verb: Verb,
     pub input: Input,

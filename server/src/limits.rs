@@ -4,7 +4,7 @@ use sortroom_core::postoffice::wire::*;
 use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING};
 use uuid::Uuid;
 
-use crate::call::Input;
+use crate::call::{Input, is_about_leases};
 
 pub const MAX_RECIPIENTS: usize = 1000;
 pub const MAX_UNACKED: i64 = 1_000_000;
@@ -74,7 +74,6 @@ fn check_send(send: &MessagesSend) -> Check {
         if send.thread.is_some() || send.outcome.is_some() {
             return Err("`subject` opens a new thread, so it takes no `thread` or `outcome`.".into());
         }
-        required("summary", send.summary.as_deref())?;
         check_subject(send.subject.as_deref())?;
     }
     match send.outcome {
@@ -93,7 +92,6 @@ fn check_read(read: &MessagesRead) -> Check {
     duration("lease_ms", read.lease_ms)?;
     items("renew", read.renew.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
     items("release", read.release.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
-    let is_about_leases = read.lease_ms.is_some() || read.renew.is_some() || read.release.is_some();
     let browsing = [
         ("after", read.after.is_some()),
         ("box", read.r#box.is_some()),
@@ -102,7 +100,7 @@ fn check_read(read: &MessagesRead) -> Check {
         ("to", read.to.is_some()),
         ("peek", read.peek == Some(true)),
     ];
-    match browsing.into_iter().find(|(_, is_given)| *is_given && is_about_leases) {
+    match browsing.into_iter().find(|(_, is_given)| *is_given && is_about_leases(read)) {
         Some((field, _)) => Err(format!("A read that takes, renews or releases leases takes no `{field}`.")),
         None => Ok(()),
     }

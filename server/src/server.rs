@@ -26,9 +26,10 @@ pub struct Config {
     pub allowed_origins: Vec<String>,
     /// With these it speaks HTTPS, and nothing else.
     pub tls: Option<TlsFiles>,
-    /// Further ones get 429. The process needs a descriptor for each, and about 128 more.
+    /// Further ones get 429. A read that waits on a line counts as one. The process needs a descriptor for each,
+    /// and about 128 more.
     pub max_connections: usize,
-    /// How long a peer may stay idle, or take over a handshake, a request's head, its body or its reply.
+    /// How long a peer may stay idle, or take over a handshake, a request's head, its body, a frame or a reply.
     pub idle_timeout: Duration,
 }
 

@@ -119,14 +119,13 @@ impl Engine {
         if is_tick || self.ledger.store.has_news() {
             self.hear_news(&mut group);
         }
-        let resumed = self.waiting.take_expired(if self.is_draining { i64::MAX } else { now });
-        group.errands.extend(resumed);
-        for mut errand in std::mem::take(&mut group.errands) {
-            errand.wait_until = if self.is_draining { now } else { errand.wait_until };
+        group.errands.extend(self.waiting.take_expired(if self.is_draining { i64::MAX } else { now }));
+        // A token may have been revoked or have expired while its read waited.
+        for errand in std::mem::take(&mut group.errands) {
             self.admit(errand.job, errand.wait_until, now, &mut group);
         }
         for job in jobs {
-            let wait_ms = if self.is_draining { 0 } else { job.calls.wait_ms().min(MAX_WAIT_MS) as i64 };
+            let wait_ms = job.calls.wait_ms().min(MAX_WAIT_MS) as i64;
             self.admit(job, now + wait_ms, now, &mut group);
         }
         group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);
@@ -141,8 +140,8 @@ impl Engine {
             Ok(Some(caller)) if caller.expires_at.is_none_or(|expiry| expiry > now) => {
                 self.callers.insert(job.token, caller);
                 self.waiting.presence.saw(caller.agent, now);
-                let wait_until = wait_until.min(caller.expires_at.unwrap_or(i64::MAX));
-                group.errands.push(Errand { job, caller, wait_until });
+                let latest = if self.is_draining { now } else { caller.expires_at.unwrap_or(i64::MAX) };
+                group.errands.push(Errand { job, caller, wait_until: wait_until.min(latest) });
             }
             Ok(_) => job.answer(Refusal::unauthorized()),
             Err(error) => job.answer(&error),

@@ -106,6 +106,7 @@ async fn call(State(office): State<Office>, request: Request) -> Response {
         office.desk.submit(token, call::Request::parse(&body), &tab)
     };
     let reply = reply.await;
+    // Only the empty batch gets this reply, and only once its token has been accepted.
     if wants_line && reply.body == "[]" {
         return (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, LINE)]).into_response();
     }

@@ -151,8 +151,8 @@ impl Ledger {
         keys.iter().for_each(|key| self.store.expect(MESSAGE, params![*key]));
     }
 
-    /// The reply to the send that made these.
-    pub fn send_reply(&mut self, messages: &[MessageRecord], with_list: bool) -> StoreResult<String> {
+    /// The reply to a send or an ack of these.
+    pub fn message_reply(&mut self, messages: &[MessageRecord], with_list: bool) -> StoreResult<String> {
         let first = messages[0].json(self.body(messages[0].body)?.as_deref(), None);
         if !with_list {
             return Ok([r#"{"message":"#, &first, "}"].concat());

@@ -133,7 +133,7 @@ impl Ledger {
                 // One is missing only if another prune has already been here.
                 let Some(messages): Option<Vec<_>> = stored?.into_iter().collect() else { return Ok(()) };
                 let messages: Vec<_> = messages.into_iter().map(MessageRecord::into_unread).collect();
-                let reply = self.send_reply(&messages, true)?;
+                let reply = self.message_reply(&messages, true)?;
                 self.store.execute(
                     "UPDATE receipts SET reply = ?5, first_message = NULL, messages = NULL
                      WHERE agent = ?1 AND verb = ?2 AND idempotency_key = ?3 AND first_message = ?4",

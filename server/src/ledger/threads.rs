@@ -2,7 +2,7 @@
 
 use sortroom_core::postoffice::wire::{Thread, ThreadsOpen};
 
-use super::{Ledger, Topic, missing};
+use super::{Ledger, Listing, Topic, missing};
 use crate::id::{Id, Key, org_of};
 use crate::store::{StoreResult, params};
 use crate::time::iso;
@@ -23,7 +23,7 @@ impl Ledger {
     pub fn find_thread(&mut self, org: Key, text: &str) -> StoreResult<Option<Id>> {
         let Some(id) = Id::parse(text, org) else { return Ok(None) };
         if !self.known.threads.contains(&id) {
-            if self.store.int("SELECT nonce FROM threads WHERE key = ?1", params![id.key])? != Some(id.nonce) {
+            if self.nonce_at(Listing::Threads, id.key)? != Some(id.nonce) {
                 return Ok(None);
             }
             self.known.threads.insert(id);
@@ -32,7 +32,7 @@ impl Ledger {
     }
 
     pub fn thread_id(&mut self, key: Key) -> StoreResult<Id> {
-        let nonce = self.store.int("SELECT nonce FROM threads WHERE key = ?1", params![key])?;
+        let nonce = self.nonce_at(Listing::Threads, key)?;
         Ok(Id { key, nonce: nonce.ok_or_else(|| missing("thread", key))? })
     }
 

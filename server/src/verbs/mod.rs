@@ -59,14 +59,10 @@ impl Turn<'_> {
     fn repeat(&mut self, call: &Call) -> Ruling<Option<String>> {
         let Some(key) = call.input.idempotency_key() else { return Ok(None) };
         let Some(receipt) = self.ledger.receipt(self.caller.agent, call.verb, key)? else { return Ok(None) };
-        match (receipt.success, &call.input) {
-            (Success::Reply(json), Input::MessagesSend(send)) if receipt.fingerprint == call.fingerprint => {
-                Ok(Some(send::sent_before_pruning(send, json)))
-            }
-            (Success::Reply(json), _) if receipt.fingerprint == call.fingerprint => Ok(Some(json)),
-            (Success::Messages { first, count }, Input::MessagesSend(send))
-                if receipt.fingerprint == call.fingerprint =>
-            {
+        match ((receipt.fingerprint == call.fingerprint).then_some(receipt.success), &call.input) {
+            (Some(Success::Reply(json)), Input::MessagesSend(send)) => Ok(Some(send::sent_before_pruning(send, json))),
+            (Some(Success::Reply(json)), _) => Ok(Some(json)),
+            (Some(Success::Messages { first, count }), Input::MessagesSend(send)) => {
                 Ok(Some(self.sent_before(send, first..first + count)?))
             }
             _ => {
@@ -114,8 +110,7 @@ impl Turn<'_> {
             )
         })?;
         self.ledger.mark_acked(&mut message)?;
-        let body = self.ledger.body(message.body)?;
-        Ok([r#"{"message":"#, &message.json(body.as_deref(), None), "}"].concat())
+        Ok(self.ledger.message_reply(&[message], false)?)
     }
 
     fn require(&self, scope: Scope) -> Result<(), Refusal> {

@@ -6,6 +6,7 @@ use sortroom_core::postoffice::{MAX_PAGE_ROWS, Verb};
 
 use super::{Answer, Ruling, Turn, apply_deadlines, unknown_thread};
 use crate::Scope;
+use crate::call::is_about_leases;
 use crate::id::{Cursor, Id, KEYS_PER_ORG, Key, SYSTEM};
 use crate::ledger::{Filter, Listing, Span, Topic};
 use crate::limits::MAX_PAGE_BYTES;
@@ -58,7 +59,7 @@ impl Turn<'_> {
         let span = self.span(read, listing, cursor.last.key, asked.thread)?;
 
         let mut page = Page::default();
-        let awaiting = if read.lease_ms.is_some() || read.renew.is_some() || read.release.is_some() {
+        let awaiting = if is_about_leases(read) {
             self.work_with_leases(read, asked, span, &mut page)?.filter(|_| page.0.is_empty())
         } else {
             if matches!(listing, Listing::Runs | Listing::Handoffs) {

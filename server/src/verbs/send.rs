@@ -27,14 +27,14 @@ impl Turn<'_> {
             None => self.post_copies(send)?,
         };
         let success = Success::Messages { first: messages[0].id.key, count: messages.len() as i64 };
-        Ok((self.ledger.send_reply(&messages, wants_list(send))?, success))
+        Ok((self.ledger.message_reply(&messages, wants_list(send))?, success))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
     pub(super) fn sent_before(&mut self, send: &MessagesSend, keys: Range<Key>) -> Ruling<String> {
         let messages: Result<Vec<_>, _> =
             keys.map(|key| self.ledger.message(key).map(MessageRecord::into_unread)).collect();
-        Ok(self.ledger.send_reply(&messages?, wants_list(send))?)
+        Ok(self.ledger.message_reply(&messages?, wants_list(send))?)
     }
 
     fn post_copies(&mut self, send: &MessagesSend) -> Ruling<Vec<MessageRecord>> {

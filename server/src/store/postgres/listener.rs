@@ -5,11 +5,12 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use foldhash::HashSet;
 use futures_channel::oneshot;
+use sortroom_core::host::lock;
 use sortroom_core::json::to_text;
 use tokio::time::sleep;
 use tokio_postgres::AsyncMessage;
@@ -95,7 +96,7 @@ impl Listener {
 
 impl Ear {
     fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.heard)
     }
 
     /// `None` is for changes that may have gone unheard.
