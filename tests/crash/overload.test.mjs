@@ -133,7 +133,7 @@ test('readers that ask for 3 GB and take none are refused or cut off, and others
 test('a burst of large replies to readers that do read is served in turns', async (t) => {
   const { server, token, send, post } = await scene(t);
   for (let count = 0; count < 16; count += 1) await post({ ...send, ...large });
-  const patient = new PostOffice({ url: server.url, token, retries: 20, batch: false });
+  const patient = new PostOffice({ url: server.url, token, retries: 20 });
   const count = async () => (await ok(patient.messagesRead({ limit: 100, peek: true }))).messages.length;
   assert.deepEqual(new Set(await Promise.all(times(60, count))), new Set([15]));
 });

@@ -118,7 +118,6 @@ impl Client {
             let has_just_failed = failure.is_some() && self.0.probes.load(Ordering::Relaxed) != probes_before;
             if link.kind().is_none() && !has_just_failed {
                 let probe = Request::new(Verb::AgentsList, "{}", String::new)?;
-
                 *failure = self.run_boxed(link.clone(), probe).await.err();
                 self.0.probes.fetch_add(1, Ordering::Relaxed);
             }

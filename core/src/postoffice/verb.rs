@@ -1,5 +1,6 @@
 //! The seven verbs, and what the client must know about each.
 
+// The server stores a verb as its place in this list, so the order must stay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     AgentsList,

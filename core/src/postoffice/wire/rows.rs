@@ -15,6 +15,7 @@ words! {
         HandoffRespond = "handoff_respond",
     }
 
+    // The server stores each of the three statuses as its place in its list, so their orders must stay.
     pub enum MessageStatus { Sent = "sent", Read = "read", Acked = "acked" }
 
     pub enum HandoffStatus {
