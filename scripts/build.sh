@@ -10,6 +10,7 @@ build() {
   [[ $# -gt 0 ]] || parts=(npm python command)
   need_rust
   for part in "${parts[@]}"; do
+    [[ $part =~ ^(npm|python|command|dashboard|uniffi)$ ]] || fail "there is no part $part; try npm python command uniffi"
     say "Building $part ($profile)"
     "build_$part"
   done

@@ -35,6 +35,7 @@ suite_lint() {
   need_python
   build_dashboard
   cargo fmt --all --check
+  cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
   cargo clippy --quiet --locked --workspace --all-targets --all-features -- --deny warnings
   biome ci --error-on-warnings
   tsc --project npm
@@ -76,7 +77,15 @@ suite_crash() {
   need_program openssl openssl
   need_program sqlite3 sqlite3
   need_program prlimit util-linux
+  [[ $# -gt 0 ]] || check_fuzzers
   node_tests tests/crash "$@"
+}
+
+# No suite runs them and they are outside the workspace, so nothing else would notice if they stopped compiling.
+check_fuzzers() {
+  need_program c++ g++
+  cp Cargo.lock tests/fuzz/
+  cargo clippy --quiet --manifest-path tests/fuzz/Cargo.toml -- --deny warnings
 }
 
 suite_browser() {
@@ -110,6 +119,7 @@ format_all() {
   need_node
   need_python
   cargo fmt --all
+  cargo fmt --manifest-path tests/fuzz/Cargo.toml
   biome check --write
   ruff check --silent --fix --exit-zero
   ruff format --quiet

@@ -78,7 +78,7 @@ wasm_cargo() {
 }
 
 need_node() {
-  has npm || fail 'Node.js 20 or later is needed: install it from https://nodejs.org'
+  has npm || fail 'Node.js 20.19 or later is needed: install it from https://nodejs.org'
   ! cmp -s package-lock.json node_modules/.installed || return 0
   say 'Installing the Node tools'
   quietly npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2
