@@ -34,7 +34,7 @@ impl Voice {
 
     fn advice(self, error: &Error) -> Option<String> {
         let [agents, status, mail, send] = ["agents", "status", "mail", "send"].map(|action| self.name(action));
-        let is_tool = self == Self::Tool;
+        let (is_tool, hint) = (self == Self::Tool, error.hint.as_deref().unwrap_or_default());
         Some(match (error.reason.as_deref().unwrap_or_default(), error.code) {
             ("unknown_recipient", _) => format!("Use a name from {agents}."),
             ("unknown_thread", _) => {
@@ -51,11 +51,10 @@ impl Voice {
                 format!("It may have been done. Look with {status} or {} before trying again.", self.name("history"))
             }
             (_, Code::Unavailable) if is_tool => {
-                "Nothing was changed. Try once more; if that fails, tell the user, who may need to run `sortroom serve`."
-                    .into()
+                format!("Nothing was changed. Try once more; if that fails, tell the user. {hint}").trim_end().into()
             }
             (_, Code::NotConfigured | Code::Unauthorized | Code::Forbidden) if is_tool => {
-                format!("Trying again will not help. Tell the user this. {}", error.hint.as_deref().unwrap_or_default())
+                format!("Trying again will not help. Tell the user this. {hint}")
             }
             (_, Code::Rejected | Code::NotFound) if is_tool => "Correct the arguments and call again.".into(),
             _ => return error.hint.clone(),
