@@ -38,16 +38,28 @@ export function setSpareTransport(transport: Transport): void {
   spareTransport = transport;
 }
 
+/** Ends a request early. Node's fetch can lose track of the signal once the head has come, so the body is cancelled too. */
+class Ending {
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+  reader: ReadableStreamDefaultReader | undefined;
+
+  abort(): void {
+    this.#controller.abort();
+    this.reader?.cancel().catch(() => {});
+  }
+}
+
 /** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
 export function fetchTransport(fetch?: Fetch): Transport {
   let successesInARow = 0;
-  const post = async (request: TransportRequest, controller: AbortController): Promise<TransportReply> => {
+  const post = async (request: TransportRequest, ending: Ending): Promise<TransportReply> => {
     const init: RequestInit = {
       method: 'POST',
       headers: { Authorization: request.authorization, 'Content-Type': 'application/json' },
       body: request.body,
       redirect: 'manual',
-      signal: controller.signal,
+      signal: ending.signal,
     };
     // Node's fetch copies each request in case it is redirected, unless that is an error. Such an error hides the
     // status, so it is risked only while all goes well.
@@ -58,18 +70,18 @@ export function fetchTransport(fetch?: Fetch): Transport {
     } finally {
       successesInARow = response?.ok ? successesInARow + 1 : 0;
     }
-    return readReply(response, request.maxReplyBytes, controller);
+    return readReply(response, request.maxReplyBytes, ending);
   };
   return (request) => {
     if (spareTransport && !fetch && !globalThis.fetch) return spareTransport(request);
-    const controller = new AbortController();
-    return { reply: post(request, controller), cancel: () => controller.abort() };
+    const ending = new Ending();
+    return { reply: post(request, ending), cancel: () => ending.abort() };
   };
 }
 
-async function readReply(response: Response, maxBytes: number, controller: AbortController): Promise<TransportReply> {
-  const body = await readBody(response, maxBytes, controller.signal);
-  if (!body) controller.abort();
+async function readReply(response: Response, maxBytes: number, ending: Ending): Promise<TransportReply> {
+  const body = await readBody(response, maxBytes, ending);
+  if (!body) ending.abort();
   return {
     // A browser hides the status of a redirect that it did not follow.
     status: response.type === 'opaqueredirect' ? 302 : response.status,
@@ -79,12 +91,11 @@ async function readReply(response: Response, maxBytes: number, controller: Abort
   };
 }
 
-async function readBody(response: Response, maxBytes: number, signal: AbortSignal): Promise<Uint8Array | undefined> {
+async function readBody(response: Response, maxBytes: number, ending: Ending): Promise<Uint8Array | undefined> {
   // An empty reply has no stream, and neither has a test's stand-in for a Response.
   const reader = response.body?.getReader?.();
   if (!reader) return new TextEncoder().encode(await response.text());
-  // Node's fetch can lose track of the signal once the head has come, and would leave the connection open.
-  signal.addEventListener('abort', () => void reader.cancel().catch(() => {}));
+  ending.reader = reader;
   const chunks: Uint8Array[] = [];
   let size = 0;
   for (let next = await reader.read(); !next.done; next = await reader.read()) {

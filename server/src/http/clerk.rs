@@ -90,6 +90,8 @@ async fn gather(mut arrivals: UnboundedReceiver<Job>, engine: Weak<Mutex<Engine>
         }
         while is_brisk && arrivals.is_empty() && answered_at.is_some_and(|at| at.elapsed() < BRISK) {
             tokio::task::yield_now().await;
+            // The caller may be waiting for this very core.
+            std::thread::yield_now();
         }
     }
 }
