@@ -1,4 +1,4 @@
-// Sends and reads with a very long history. It needs 10 GB of disk and about ten minutes, so it runs only when named.
+// Sends and reads with a very long history. It needs 7 GB of disk and over ten minutes, so it runs only when named.
 
 import { PostOffice } from 'sortroom';
 import { nodeHttp } from 'sortroom/node-http';
