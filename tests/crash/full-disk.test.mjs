@@ -1,13 +1,12 @@
 // The server on a disk of 8 MB: a tmpfs in a mount namespace of its own, which goes when the server does.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
-import { eventually, openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
+import { killWhileBusy } from '../support/killed.mjs';
+import { openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
 
 test('a full disk is named, loses no send that succeeded, and is recovered from without a restart', async (t) => {
   const [disk, copy] = [temporaryFolder(), temporaryFolder()];
@@ -55,29 +54,8 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   assert.deepEqual(await stored(me), [...confirmed, body.message.id].sort());
 });
 
-/** A folder with the files of a server that was killed while some confirmed mail was in its redo log alone. */
-async function killedWhileBusy() {
-  const folder = temporaryFolder();
-  const server = await Server.start({ db: join(folder, 'office.db') });
-  const token = server.token('me');
-  const me = new PostOffice({ url: server.url, token, transport: nodeHttp(), retries: 0 });
-  const confirmed = [];
-  const lanes = times(8, async () => {
-    for (;;) {
-      const { message } = await me.messagesSend({ to: 'me', subject: 's', summary: 's' });
-      if (!message) return;
-      if (confirmed.push(message.id) === 100) server.stop('SIGKILL');
-    }
-  });
-  await Promise.all([...lanes, server.process.exited]);
-  const copy = temporaryFolder();
-  cpSync(folder, copy, { recursive: true });
-  const committed = Number(execFileSync('sqlite3', [join(copy, 'office.db'), 'SELECT count(*) FROM messages']));
-  return committed < confirmed.length && { folder, token, confirmed };
-}
-
 test('with no room to take in its redo log, a server starts, shows that mail, and tells of it when stopped', async (t) => {
-  const [{ folder, token, confirmed }, disk] = [await eventually(killedWhileBusy), temporaryFolder()];
+  const [{ folder, token, confirmed }, disk] = [await killWhileBusy(100), temporaryFolder()];
   const script = `mount -t tmpfs -o size=32m tmpfs "$0" && cp "${folder}"/* "$0" &&
     { cat /dev/zero >"$0/ballast" 2>/dev/null; exec "$@" 2>"${folder}/log"; }`;
   const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, disk];

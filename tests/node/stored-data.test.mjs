@@ -24,7 +24,8 @@ function narrowed(actual, recorded) {
 }
 const assertHolds = (actual, recorded) => assert.deepEqual(narrowed(actual, recorded), recorded);
 
-test('there are fixtures', () => assert.ok(versionsWith(`${store}.sql`).length && versionsWith('nodes').length));
+test('there are fixtures', () =>
+  assert.ok([`${store}.sql`, 'crashed.redo', 'nodes'].every((file) => versionsWith(file).length)));
 
 for (const version of versionsWith(`${store}.sql`)) {
   test(`the ${store} database of ${version} opens whole, and work goes on in it`, async (t) => {
@@ -45,6 +46,18 @@ for (const version of versionsWith(`${store}.sql`)) {
     const { agents } = await ok(boss.agentsList({ stats: true }));
     assert.equal(agents.find(({ name }) => name === 'boss').unacked, mail.length);
     assert.equal((await ok(boss.handoffRespond({ thread: free.thread, accept: true }))).thread.owner, 'boss');
+  });
+}
+
+for (const version of versionsWith('crashed.redo')) {
+  test(`the redo log that a crash of ${version} left is replayed`, async (t) => {
+    const db = sqliteFile();
+    runSql(db, text(version, 'crashed.sql'));
+    cpSync(join(fixtures, version, 'crashed.redo'), `${db}-redo`);
+    const server = await Server.start({ db });
+    t.after(() => server.stop());
+    const stored = (await readAll(new PostOffice({ url: server.url, token: server.token('me') }))).map(({ id }) => id);
+    for (const id of JSON.parse(text(version, 'crashed.json'))) assert.ok(stored.includes(id));
   });
 }
 
