@@ -74,6 +74,8 @@ fn check_send(send: &MessagesSend) -> Check {
         if send.thread.is_some() || send.outcome.is_some() {
             return Err("`subject` opens a new thread, so it takes no `thread` or `outcome`.".into());
         }
+        // `delegate` makes the subject from the summary, so that is the field to name if both are empty.
+        required("summary", send.summary.as_deref())?;
         check_subject(send.subject.as_deref())?;
     }
     match send.outcome {
