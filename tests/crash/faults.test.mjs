@@ -48,7 +48,7 @@ async function endure(t, databases, tokensAt, storeFaults) {
   const actors = new Actors(urls, tokens, seeded(`${SEED} actors`));
   const { history } = actors;
   const progress = async () => {
-    const kinds = ['sends', 'acks', 'endings', 'accepts'];
+    const kinds = ['sends', 'acks', 'leases', 'endings', 'accepts'];
     const before = kinds.map((kind) => history[kind].length);
     await eventually(() => kinds.every((kind, index) => history[kind].length > before[index]), 'work goes on');
   };
@@ -92,7 +92,10 @@ test('on SQLite, every promise holds through faults', async (t) => {
   const db = sqliteFile();
   const real = await endure(t, [db, db], operator(db), {});
 
-  const confirmed = ({ history, stored }) => stored.messages.findIndex(({ id }) => id === history.acks[0]);
+  // A message can be acked though a fault kept the reply from its sender.
+  const told = new Set(real.history.sends.flatMap(({ ids }) => ids ?? []));
+  const acked = real.history.acks.find((id) => told.has(id));
+  const confirmed = ({ stored }) => stored.messages.findIndex(({ id }) => id === acked);
   const outcome = ({ stored }) => stored.messages.findIndex((message) => message.outcome);
   const forgeries = [
     ['lost', (run) => run.stored.messages.splice(confirmed(run), 1)],

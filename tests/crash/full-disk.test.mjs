@@ -55,7 +55,8 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
 });
 
 test('with no room to take in its redo log, a server starts, shows that mail, and tells of it when stopped', async (t) => {
-  const [{ folder, token, confirmed }, disk] = [await killWhileBusy(100), temporaryFolder()];
+  // The long body needs more pages than the database has. Otherwise SQLite could empty its own log, and reuse that room.
+  const [{ folder, token, confirmed }, disk] = [await killWhileBusy(20, 'x'.repeat(250_000)), temporaryFolder()];
   const script = `mount -t tmpfs -o size=32m tmpfs "$0" && cp "${folder}"/* "$0" &&
     { cat /dev/zero >"$0/ballast" 2>/dev/null; exec "$@" 2>"${folder}/log"; }`;
   const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, disk];

@@ -39,12 +39,12 @@ export class Postgres {
     const log = join(this.folder, 'log');
     const stdio = ['ignore', 'pipe', openSync(log, 'w')];
     this.process = launch('postgres', args, { ...user, cwd: this.folder, stdio });
-    await eventually(() => {
-      const said = readFileSync(log, 'utf8');
-      if (this.process.exitCode !== null) throw new Error(`PostgreSQL did not start:\n${said}`);
-      return said.includes('ready to accept connections');
-    });
-    return this;
+    const said = () => readFileSync(log, 'utf8');
+    await eventually(() => this.process.exitCode !== null || said().includes('ready to accept connections'));
+    if (this.process.exitCode === null) return this;
+    // Another test may have taken the port since it was found to be free.
+    if (said().includes('Address already in use')) return this.restart();
+    throw new Error(`PostgreSQL did not start:\n${said()}`);
   }
 
   get url() {
