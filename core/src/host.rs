@@ -9,14 +9,16 @@ use futures_util::future::{Either, select};
 /// A shell stops reading a reply past this size and answers [`Failure::TooLarge`].
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
 
-/// A network, a clock, randomness and somewhere to run background work.
+/// A network, clocks, randomness and somewhere to run background work.
 pub trait Host: Send + Sync + 'static {
     /// POSTs the request and reads the whole reply, following no redirect.
     fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>>;
     fn sleep(&self, ms: u64) -> BoxFuture<'static, ()>;
     fn spawn(&self, task: BoxFuture<'static, ()>);
-    /// Milliseconds since the Unix epoch.
+    /// The wall clock, in milliseconds since the Unix epoch. It can be set forward or back at any time.
     fn now_ms(&self) -> u64;
+    /// A clock that nobody sets, in milliseconds from any start. Use it to measure time that has passed.
+    fn steady_ms(&self) -> u64;
     fn random(&self) -> u64;
 }
 

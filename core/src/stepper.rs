@@ -46,6 +46,7 @@ pub enum Answer {
 #[derive(Default)]
 struct Exchange {
     now_ms: u64,
+    steady_ms: u64,
     last_id: EffectId,
     spawned: Vec<BoxFuture<'static, ()>>,
     outgoing: Vec<(EffectId, Effect)>,
@@ -135,6 +136,10 @@ impl<R: Fn() -> u64 + Send + Sync + 'static> Host for SteppedHost<R> {
         lock(&self.effects.0).now_ms
     }
 
+    fn steady_ms(&self) -> u64 {
+        lock(&self.effects.0).steady_ms
+    }
+
     fn random(&self) -> u64 {
         (self.random)()
     }
@@ -164,8 +169,10 @@ impl Stepper {
     /// Runs every task until all are waiting, and returns the effects that they asked for.
     ///
     /// A newly spawned task starts only once the others are at rest. That lets calls made together join one batch.
-    pub fn step(&mut self, now_ms: u64) -> Vec<(EffectId, Effect)> {
-        lock(&self.effects.0).now_ms = now_ms;
+    pub fn step(&mut self, now_ms: u64, steady_ms: u64) -> Vec<(EffectId, Effect)> {
+        let mut exchange = lock(&self.effects.0);
+        (exchange.now_ms, exchange.steady_ms) = (now_ms, steady_ms);
+        drop(exchange);
         let waker = Waker::from(self.woken.clone());
         let mut context = Context::from_waker(&waker);
         loop {

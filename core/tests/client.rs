@@ -42,7 +42,7 @@ fn send(mut respond: impl FnMut(&str) -> Response) -> (Result<String, Error>, Ve
 
     let (mut now, mut timers, mut requests) = (0, Vec::new(), Vec::new());
     loop {
-        let asked = stepper.step(now);
+        let asked = stepper.step(now, now);
         if let Some(result) = result.lock().unwrap().take() {
             return (result, requests);
         }

@@ -102,7 +102,7 @@ function stepSoon(): void {
 
 function step(): void {
   stepIsDue = false;
-  const json = core().step(Date.now());
+  const json = core().step(Date.now(), performance.now());
   if (json === undefined) return;
   const ended = JSON.parse(json) as unknown[];
   for (let at = 0; at < ended.length; at += 3) end(ended[at] as number, ended[at + 1] as boolean, ended[at + 2]);

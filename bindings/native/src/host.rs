@@ -7,6 +7,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
 use reqwest::redirect::Policy;
 use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, MAX_REPLY_BYTES};
 use sortroom_core::postoffice::PROTOCOL_HEADER;
+use tokio::time::Instant;
 
 /// Runs effects on whichever tokio runtime awaits them.
 #[derive(Default)]
@@ -68,6 +69,11 @@ impl Host for TokioHost {
 
     fn now_ms(&self) -> u64 {
         SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
+    }
+
+    fn steady_ms(&self) -> u64 {
+        static START: OnceLock<Instant> = OnceLock::new();
+        START.get_or_init(Instant::now).elapsed().as_millis() as u64
     }
 
     fn random(&self) -> u64 {

@@ -70,8 +70,8 @@ pub fn start(task: u32, operation: Operation) {
 
 /// Runs until all is at rest. Returns the tasks that ended as one flat JSON array, so that one parse serves a batch.
 #[wasm_bindgen]
-pub fn step(now_ms: f64) -> Option<String> {
-    for (id, effect) in STEPPER.with_borrow_mut(|stepper| stepper.step(now_ms as u64)) {
+pub fn step(now_ms: f64, steady_ms: f64) -> Option<String> {
+    for (id, effect) in STEPPER.with_borrow_mut(|stepper| stepper.step(now_ms as u64, steady_ms as u64)) {
         match effect {
             Effect::Send { owner, request } => {
                 on_send(id, owner, &request.url, &request.authorization, &request.body, MAX_REPLY_BYTES);

@@ -98,6 +98,10 @@ impl Host for InProcess {
         self.tokio.now_ms()
     }
 
+    fn steady_ms(&self) -> u64 {
+        self.tokio.steady_ms()
+    }
+
     fn random(&self) -> u64 {
         self.tokio.random()
     }

@@ -3,7 +3,7 @@
 use super::{DetachedDelegationOutcome, DetachedDelegationReceipt, DetachedDelivery, Standing};
 use crate::json::{Json, Members, to_text};
 use crate::postoffice::wire::*;
-use crate::postoffice::{Client, Code, Error, MAX_WAIT_MS, Verb};
+use crate::postoffice::{Client, Code, Error, Verb, wait_for};
 
 const DEFAULT_DEADLINE_MS: u64 = 3_600_000;
 const SUBJECT_CHARS: usize = 200;
@@ -95,21 +95,13 @@ fn meta_of(input: &Delegate) -> Result<Option<Json>, Error> {
 
 /// The run's outcome, or its receipt if it has not ended within `wait_ms`. Marks nothing.
 pub async fn outcome(client: &Client, run_id: &str, wait_ms: u64) -> Result<Standing, Error> {
-    let give_up_at = client.host().now_ms().saturating_add(wait_ms);
-    loop {
-        let wait_ms = give_up_at.saturating_sub(client.host().now_ms()).min(MAX_WAIT_MS);
-        let read = MessagesRead {
-            view: Some(View::Runs),
-            id: Some(run_id.into()),
-            wait_ms: Some(wait_ms),
-            ..MessagesRead::default()
-        };
+    let read = |wait_ms| async move {
+        let (view, id) = (Some(View::Runs), Some(run_id.into()));
+        let read = MessagesRead { view, id, wait_ms: Some(wait_ms), ..MessagesRead::default() };
         let run = client.ask::<RunsPage>(Verb::MessagesRead, &read).await?.runs.pop();
-        let run = run.ok_or_else(|| Error::new(Code::NotFound, format!("There is no run {run_id}.")))?;
-        if run.status != RunStatus::Started || client.host().now_ms() >= give_up_at {
-            return Ok(run.into());
-        }
-    }
+        run.ok_or_else(|| Error::new(Code::NotFound, format!("There is no run {run_id}.")))
+    };
+    wait_for(client, wait_ms, read, |run| run.status != RunStatus::Started).await.map(Standing::from)
 }
 
 /// Ends a run that the caller started. If it has already ended, the error's reason is `run_settled`.

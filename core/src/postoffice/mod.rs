@@ -8,12 +8,14 @@ mod link;
 mod reply;
 mod request;
 mod verb;
+mod wait;
 pub mod wire;
 
 pub use client::Client;
 pub use config::Options;
 pub use error::{Code, Error};
 pub use verb::Verb;
+pub use wait::wait_for;
 
 /// The one path that takes calls.
 pub const CALL_PATH: &str = "/agents/mcp";

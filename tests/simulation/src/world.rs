@@ -258,7 +258,7 @@ impl World {
 
     fn step(&mut self, party: usize) {
         let Party { agent, life, running: Some((stepper, disk)), .. } = &mut self.parties[party] else { return };
-        let (agent, life, effects) = (*agent, *life, stepper.step(self.now));
+        let (agent, life, effects) = (*agent, *life, stepper.step(self.now, self.now));
         // Any step on the disk fails once the process has died there, and nothing that it did since has happened.
         if disk.remove("").is_err_and(|error| error.kind() != std::io::ErrorKind::NotFound) {
             *self.struck.entry("deaths on the disk").or_default() += 1;
