@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use sortroom_core::environment::Environment;
 use sortroom_core::host::{Failure, HttpReply};
 use sortroom_core::json::mend_surrogates;
-use sortroom_core::postoffice::{Client, Error, Options, Verb};
+use sortroom_core::postoffice::{Client, Code, Error, Options, Verb};
 use sortroom_core::stepper::{Answer, Effect, Stepper};
 
 const TOKEN: &str = "tok-SECRET";
@@ -32,12 +32,19 @@ impl Environment for Nothing {
 type Response = Option<Result<HttpReply, Failure>>;
 
 /// Makes one send. Returns its result, and each request with its time.
-fn send(mut respond: impl FnMut(&str) -> Response) -> (Result<String, Error>, Vec<(u64, String)>) {
+fn send(respond: impl FnMut(&str) -> Response) -> (Result<String, Error>, Vec<(u64, String)>) {
+    run(|client| client.call(Verb::MessagesSend, "{}"), respond)
+}
+
+fn run<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
+    program: impl FnOnce(Client) -> F,
+    mut respond: impl FnMut(&str) -> Response,
+) -> (T, Vec<(u64, String)>) {
     let mut stepper = Stepper::default();
     let effects = stepper.effects().clone();
     let client = Client::new(effects.host(0, || 7), Nothing, Options::new("http://localhost", TOKEN));
     let result = Arc::new(Mutex::new(None));
-    let (call, slot) = (client.call(Verb::MessagesSend, "{}"), result.clone());
+    let (call, slot) = (program(client), result.clone());
     effects.spawn(Box::pin(async move { *slot.lock().unwrap() = Some(call.await) }));
 
     let (mut now, mut timers, mut requests) = (0, Vec::new(), Vec::new());
@@ -91,6 +98,48 @@ fn a_failure_gets_the_hint_for_its_cause() {
     }
 }
 
+const URGENT: &str = r#"{"tier":"urgent"}"#;
+const ANSWER: &str = r#"{"message":{"id":"m"}}"#;
+const PAGES: [&str; 6] = [
+    "<h1>Back soon</h1>",
+    "",
+    r#"{"status":"maintenance"}"#,
+    r#"{"ok":true,"maintenance":true}"#,
+    r#"{"title":"Back soon"}"#,
+    r#"{"error":{"code":503}}"#,
+];
+
+#[test]
+fn a_verdict_of_plain_is_checked_again_before_it_refuses_a_call() {
+    let program = |client: Client| async move {
+        client.call(Verb::AgentsList, "{}").await.unwrap();
+        let mut codes = Vec::new();
+        for _ in 0..3 {
+            codes.push(client.call(Verb::MessagesSend, URGENT).await.err().map(|error| error.code));
+        }
+        codes
+    };
+    let mut count = 0;
+    let (codes, _) = run(program, |_| {
+        count += 1;
+        match count {
+            1..=2 => reply(200, false, None, br#"{"agents":[]}"#),
+            3..=5 => reply(503, false, None, b""),
+            _ => reply(200, true, None, ANSWER.as_bytes()),
+        }
+    });
+    assert_eq!(codes, [Some(Code::Rejected), Some(Code::Unavailable), None]);
+}
+
+#[test]
+fn calls_made_together_share_one_question_to_a_plain_server() {
+    let program =
+        |client: Client| futures_util::future::join_all((0..9).map(|_| client.call(Verb::MessagesSend, URGENT)));
+    let (results, requests) = run(program, |_| reply(200, false, None, br#"{"agents":[]}"#));
+    assert!(results.into_iter().all(|result| result.unwrap_err().code == Code::Rejected));
+    assert_eq!(requests.len(), 1);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -114,6 +163,31 @@ proptest! {
         });
         prop_assert!(stored.len() <= 1);
         prop_assert_eq!(result.is_ok() || result.is_err_and(|error| error.maybe_applied), stored.len() == 1);
+    }
+
+    #[test]
+    fn pages_in_front_of_our_server_never_pass_for_a_success_or_a_refusal(
+        payloads in prop::collection::vec(prop::sample::select(&["{}", URGENT][..]), 1..5),
+        pages in prop::collection::vec(prop::option::weighted(0.7, prop::sample::select(&PAGES[..])), 0..20),
+    ) {
+        let program = |client: Client| async move {
+            let mut results = Vec::new();
+            for payload in payloads {
+                results.push(client.call(Verb::MessagesSend, payload).await);
+            }
+            results
+        };
+        let mut pages = pages.into_iter();
+        let (results, _) = run(program, |_| {
+            let page = pages.next().flatten();
+            reply(200, page.is_none(), None, page.unwrap_or(ANSWER).as_bytes())
+        });
+        for result in results {
+            match result {
+                Ok(answer) => prop_assert_eq!(answer, ANSWER),
+                Err(error) => prop_assert_eq!(error.code, Code::Unavailable),
+            }
+        }
     }
 
     #[test]

@@ -74,3 +74,11 @@ fn plain_http_is_for_this_machine_unless_allowed() {
         );
     }
 }
+
+#[test]
+fn with_no_token_the_hint_leads_with_a_saved_one() {
+    let hint = resolve(&Options::default(), &Case(json!({}))).err().unwrap().hint.unwrap();
+    let places =
+        ["--save", "--as", "SORTROOM_TOKEN", "hq.issue_agent_token"].map(|words| hint.find(words).expect(words));
+    assert!(places.is_sorted(), "{hint}");
+}

@@ -89,7 +89,7 @@ for (const vector of JSON.parse(vectors('config').replaceAll('{peer}', `${peer}/
     if (vector.url) return assert.deepEqual(result, { url: vector.url, token: vector.token });
     assert.equal(result.code, 'HQ_NOT_CONFIGURED');
     assert.ok(result.error.includes(vector.says), result.error);
-    assert.match(result.hint, /sortroom token issue.*hq\.issue_agent_token/);
+    assert.match(result.hint, /^Run `sortroom token issue NAME --save`.*--as NAME.*hq\.issue_agent_token/);
     assert.doesNotMatch(JSON.stringify(result), /SECRET/);
   });
 }

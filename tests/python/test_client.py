@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -63,8 +64,9 @@ def test_configuration(peer, vector, monkeypatch, tmp_path):
     if "url" in vector:
         assert sortroom.agents_list() == {"url": vector["url"], "token": vector["token"]}
     else:
-        with pytest.raises(sortroom.NotConfiguredError, match=vector["says"]):
+        with pytest.raises(sortroom.NotConfiguredError, match=vector["says"]) as raised:
             sortroom.agents_list()
+        assert re.match(r"Run `sortroom token issue NAME --save`.*--as NAME.*issue_agent_token", raised.value.hint)
 
 
 @pytest.mark.parametrize("make", ["client", "async_client"])

@@ -9,7 +9,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::config::{self, Endpoint};
-use super::link::{KnownKind, Link, ServerKind};
+use super::kind::{KnownKind, ServerKind, is_notice};
+use super::link::Link;
+use super::reply::Attempt;
 use super::request::Request;
 use super::{Code, Error, Options, Verb, batch};
 use crate::environment::Environment;
@@ -31,9 +33,7 @@ struct Shared {
     options: Options,
     resolve: Box<Resolve>,
     link: Mutex<Option<Arc<Link>>>,
-    kinds: Mutex<FxHashMap<String, KnownKind>>,
-    probing: futures_util::lock::Mutex<Option<Error>>,
-    probes: AtomicU64,
+    kinds: Mutex<FxHashMap<String, Arc<KnownKind>>>,
     key_seed: OnceLock<u64>,
     keys_made: AtomicU64,
 }
@@ -57,8 +57,6 @@ impl Client {
             resolve,
             link: Mutex::default(),
             kinds: Mutex::default(),
-            probing: futures_util::lock::Mutex::default(),
-            probes: AtomicU64::default(),
             key_seed: OnceLock::new(),
             keys_made: AtomicU64::default(),
         }))
@@ -67,7 +65,7 @@ impl Client {
     /// For a client inside our own server, which need not ask what kind of server that is.
     pub fn knowing_server_is_ours(self) -> Self {
         if let Ok(link) = self.link() {
-            *lock(&link.kind) = Some(ServerKind::Ours);
+            link.kind.set_ours();
         }
         self
     }
@@ -83,7 +81,8 @@ impl Client {
         async move {
             let (link, request) = prepared?;
             if let Some(field) = &request.extension
-                && !client.is_ours(&link).await?
+                && !link.is_known_to_be_ours()
+                && !client.ask_if_ours(&link).await?
             {
                 let text =
                     format!("{} is a plain post office, which does not support this `{field}`.", link.endpoint.url);
@@ -111,26 +110,35 @@ impl Client {
     }
 
     async fn is_ours(&self, link: &Arc<Link>) -> Result<bool, Error> {
-        if link.kind().is_none() {
-            // Calls that need the answer together share one question, and its failure too.
-            let probes_before = self.0.probes.load(Ordering::Relaxed);
-            let mut failure = self.0.probing.lock().await;
-            let has_just_failed = failure.is_some() && self.0.probes.load(Ordering::Relaxed) != probes_before;
-            if link.kind().is_none() && !has_just_failed {
-                let probe = Request::new(Verb::AgentsList, "{}", String::new)?;
-                *failure = self.run_boxed(link.clone(), probe).await.err();
-                self.0.probes.fetch_add(1, Ordering::Relaxed);
-            }
-            if let (None, Some(failure)) = (link.kind(), &*failure) {
-                return Err(failure.clone());
-            }
+        match link.kind.get() {
+            Some(kind) => Ok(kind == ServerKind::Ours),
+            None => self.ask_if_ours(link).await,
         }
-        Ok(link.kind() == Some(ServerKind::Ours))
     }
 
-    /// Breaks the cycle in the types of `run` and `is_ours`.
-    fn run_boxed(&self, link: Arc<Link>, request: Request) -> BoxFuture<'_, Result<String, Error>> {
-        Box::pin(self.run(link, request))
+    /// Boxed, to break the cycle in its type and that of `run`.
+    fn ask_if_ours<'a>(&'a self, link: &'a Arc<Link>) -> BoxFuture<'a, Result<bool, Error>> {
+        Box::pin(async move {
+            let question = Request::new(Verb::AgentsList, "{}", String::new)?;
+            link.kind.ask(self.run(link.clone(), question)).await
+        })
+    }
+
+    async fn attempt(&self, link: &Arc<Link>, verb: Verb, body: &Arc<str>, wait_ms: u64) -> Attempt {
+        if link.is_known_to_be_ours() {
+            return match verb.batches() {
+                true => batch::attempt(link, body.clone()).await,
+                false => link.attempt(body.to_string(), wait_ms).await,
+            };
+        }
+        let reply = link.attempt(body.to_string(), wait_ms).await?;
+        if !is_notice(&reply) {
+            return Ok(reply);
+        }
+        // Only a plain server may answer a call in words alone, and not even that one when asked for its agents.
+        let may_be_plain = verb != Verb::AgentsList
+            && self.is_ours(link).await.map_or_else(|error| error.code != Code::Unavailable, |is_ours| !is_ours);
+        if may_be_plain { Ok(reply) } else { Err(link.reader().notice(&reply)) }
     }
 
     async fn run(&self, mut link: Arc<Link>, request: Request) -> Result<String, Error> {
@@ -140,10 +148,7 @@ impl Client {
         let mut maybe_applied = false;
         let mut may_reload_token = link.endpoint.token_is_saved;
         loop {
-            let attempt = match verb.batches() && link.kind() == Some(ServerKind::Ours) {
-                true => batch::attempt(&link, body.clone()).await,
-                false => link.attempt(body.to_string(), wait_ms).await,
-            };
+            let attempt = self.attempt(&link, verb, &body, wait_ms).await;
             let Err(error) = attempt else { return attempt };
             maybe_applied |= error.maybe_applied && verb.writes();
 

@@ -15,8 +15,9 @@ use crate::environment::{Environment, decode_text, filled, home_folder, setting}
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:7678";
 const HOSTED_URL: &str = "https://home.theagenthq.app";
-pub(super) const TOKEN_HINT: &str = "Get a token with `sortroom token issue NAME` and set SORTROOM_TOKEN. For the \
-    hosted service, get one with `hq.issue_agent_token` and set DECIBEL_HQ_TOKEN.";
+pub(super) const TOKEN_HINT: &str = "Run `sortroom token issue NAME --save`, then pass `--as NAME` to the command, or \
+    the option `agent` to a client. On another machine, set SORTROOM_URL and SORTROOM_TOKEN. For the hosted service, \
+    get a token with `hq.issue_agent_token` and set DECIBEL_HQ_TOKEN.";
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -149,7 +150,7 @@ fn hosted_settings<E: Environment>(environment: &E) -> Result<Endpoint, String> 
         token = token.map_or_else(|| from_file("token"), |token| Ok(Some(token)))?;
         url = url.map_or_else(|| from_file("url"), |url| Ok(Some(url)))?;
     }
-    let token = token.ok_or("no token was found in the options, the environment or ~/.decibel/config.yaml")?;
+    let token = token.ok_or("no token was given, and no agent was named")?;
     Ok(Endpoint { url: url.unwrap_or_else(|| HOSTED_URL.into()), token, token_is_saved: false })
 }
 

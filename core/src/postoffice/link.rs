@@ -5,30 +5,21 @@ use std::sync::{Arc, Mutex};
 use super::Error;
 use super::batch::Queue;
 use super::config::Endpoint;
-use super::reply::{Attempt, Reader, is_success};
-use crate::host::{Failure, Host, HttpReply, HttpRequest, lock, within};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum ServerKind {
-    Ours,
-    /// Has the seven verbs and none of the optional fields.
-    Plain,
-}
-
-/// Shared by all links to one URL.
-pub(super) type KnownKind = Arc<Mutex<Option<ServerKind>>>;
+use super::kind::{KnownKind, ServerKind};
+use super::reply::{Attempt, Reader};
+use crate::host::{Failure, Host, HttpReply, HttpRequest, within};
 
 pub(super) struct Link {
     pub host: Arc<dyn Host>,
     pub endpoint: Endpoint,
     pub timeout_ms: u64,
-    pub kind: KnownKind,
+    pub kind: Arc<KnownKind>,
     pub queue: Mutex<Queue>,
 }
 
 impl Link {
-    pub fn kind(&self) -> Option<ServerKind> {
-        *lock(&self.kind)
+    pub fn is_known_to_be_ours(&self) -> bool {
+        self.kind.get() == Some(ServerKind::Ours)
     }
 
     pub fn reader(&self) -> Reader<'_> {
@@ -51,12 +42,9 @@ impl Link {
             .await
             .unwrap_or_else(|| Err(Failure::Broken(format!("it timed out after {limit_ms} ms"))))
             .map_err(|failure| self.reader().failed(&failure))?;
-        // An error without the header may come from a proxy in front of our server, so it proves nothing.
-        if reply.has_protocol {
-            *lock(&self.kind) = Some(ServerKind::Ours);
-        } else if is_success(reply.status) {
-            *lock(&self.kind) = Some(ServerKind::Plain);
+        match self.kind.accepts(&reply) {
+            true => Ok(reply),
+            false => Err(self.reader().answered_by_proxy(&reply)),
         }
-        Ok(reply)
     }
 }

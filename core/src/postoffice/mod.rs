@@ -4,6 +4,7 @@ mod batch;
 mod client;
 pub mod config;
 mod error;
+mod kind;
 mod link;
 mod reply;
 mod request;

@@ -14,6 +14,8 @@ use crate::json::{Members, mend_surrogates};
 const MAX_QUOTED_CHARS: usize = 2000;
 const MAX_QUOTED_DEPTH: usize = 8;
 const WRONG_SERVER_HINT: &str = "Check that the URL is a post office's.";
+const PROXY_HINT: &str = "A proxy may be showing a maintenance page. If this lasts, check that the post office behind it \
+    is running, and that the proxy passes the Sortroom-Protocol header on.";
 
 /// The text of the reply's JSON object. An error's `maybe_applied` says whether the call may have been carried out.
 pub(super) type Attempt = Result<String, Error>;
@@ -65,6 +67,19 @@ impl Reader<'_> {
             .with_hint(hint_for(failure))
     }
 
+    /// The server is ours, and this reply lacks its header.
+    pub fn answered_by_proxy(&self, reply: &HttpReply) -> Error {
+        let error = self.unreadable(reply.status, "a reply from the post office");
+        Error { retry_after_ms: self.pause_asked_for(reply), ..error }.with_hint(PROXY_HINT)
+    }
+
+    /// A success that holds only a notice.
+    pub fn notice(&self, body: &str) -> Error {
+        let text =
+            format!("{} answered with a notice in place of a reply: {}", self.endpoint.url, self.quote_json(body));
+        Error { maybe_applied: true, ..Error::new(Code::Unavailable, text) }.with_hint(PROXY_HINT)
+    }
+
     fn object(&self, status: u16, json: &str) -> Attempt {
         match json.starts_with('{') {
             true => Ok(json.to_owned()),
@@ -79,7 +94,7 @@ impl Reader<'_> {
     }
 
     fn refused(&self, reply: &HttpReply) -> Error {
-        let retry_after_ms = reply.retry_after.as_deref().and_then(|header| self.retry_after_ms(header.trim()));
+        let retry_after_ms = self.pause_asked_for(reply);
         Error { retry_after_ms, ..self.refusal(reply.status, &String::from_utf8_lossy(without_bom(&reply.body))) }
     }
 
@@ -136,8 +151,13 @@ impl Reader<'_> {
         text
     }
 
+    fn quote_json(&self, json: &str) -> String {
+        self.quote(&serde_json::from_str(&mend_surrogates(json)).ok().and_then(in_words).unwrap_or_default())
+    }
+
     /// `Retry-After` is a number of seconds or an HTTP date.
-    fn retry_after_ms(&self, header: &str) -> Option<u32> {
+    fn pause_asked_for(&self, reply: &HttpReply) -> Option<u32> {
+        let header = reply.retry_after.as_deref()?.trim();
         let ms = match header.parse::<u64>() {
             Ok(seconds) => seconds.saturating_mul(1000),
             Err(_) => {
@@ -166,7 +186,7 @@ pub(super) fn is_success(status: u16) -> bool {
     (200..300).contains(&status)
 }
 
-fn without_bom(body: &[u8]) -> &[u8] {
+pub(super) fn without_bom(body: &[u8]) -> &[u8] {
     body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
 }
 
