@@ -1,5 +1,7 @@
 // How a request reaches the post office. A transport moves bytes and decides nothing.
 
+import { aroundProxy } from './no-proxy.js';
+
 export interface TransportRequest {
   url: string;
   /** The value of the `Authorization` header. */
@@ -60,6 +62,7 @@ export function fetchTransport(fetch?: Fetch): Transport {
       body: request.body,
       redirect: 'manual',
       signal: ending.signal,
+      ...aroundProxy(request.url),
     };
     // Node's fetch copies each request in case it is redirected, unless that is an error. Such an error hides the
     // status, so it is risked only while all goes well.

@@ -3,7 +3,14 @@
 import http from 'node:http';
 import https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
-import type { Exchange, Transport, TransportReply, TransportRequest } from '../transport.js';
+import { aroundProxy } from '../no-proxy.js';
+import {
+  type Exchange,
+  fetchTransport,
+  type Transport,
+  type TransportReply,
+  type TransportRequest,
+} from '../transport.js';
 import { Line } from './line.js';
 
 /** Under the five seconds after which many servers close an idle connection, so that no request races that. */
@@ -87,7 +94,10 @@ const destinations = new Map<string, Destination>();
  * connections, and once they are busy their requests to our server travel on a single one.
  */
 export function nodeHttp(): Transport {
+  const byFetch = fetchTransport();
   return (request) => {
+    // Bun's `node:http` is made of its `fetch`, and so takes the same proxy.
+    if (process.versions.bun && aroundProxy(request.url)) return byFetch(request);
     if (!destinations.has(request.url)) destinations.set(request.url, new Destination(new URL(request.url)));
     return (destinations.get(request.url) as Destination).send(request);
   };
