@@ -3,10 +3,11 @@
 import type { Mailbox as CoreMailbox } from '#core/core.js';
 import { type Route, run, type TaskOptions } from './driver.js';
 import type { InboxEntry } from './inbox/types.js';
-import { InboxError } from './inbox/values.js';
+import { InboxError, invalid } from './inbox/values.js';
 import { connections } from './postoffice/connection.js';
 import type { PostOfficeError } from './postoffice/errors.js';
 import type { PostOffice } from './postoffice/office.js';
+import { type EitherSpelling, speller } from './spelling.js';
 import { core } from './wasm.js';
 import type { BatchDelivery, Damage, InboxCode } from './wire.js';
 
@@ -14,7 +15,7 @@ export interface MailboxOptions {
   /** Whose inbox it is. */
   node: string;
   /** Without one, only local mail comes. */
-  office?: PostOffice | undefined;
+  office?: PostOffice<boolean> | undefined;
   /** Default: `SORTROOM_HOME`, else `~/.sortroom`. */
   home?: string | undefined;
   /** The most that a digest may hold, in UTF-16 units. Default 8,000. */
@@ -47,6 +48,8 @@ export interface Batch {
   release(): void;
 }
 
+const nextOptions = speller<NextOptions>({ timeoutMs: true }, invalid);
+
 type Reply<T> = { value: T } | { code: InboxCode; message: string };
 type Contents = Omit<Batch, 'commit' | 'release'> & { ids: string[] };
 
@@ -72,8 +75,8 @@ export class Mailbox implements AsyncIterable<Batch> {
   }
 
   /** Waits for a batch. `null` once the time is up, the signal aborts or the mailbox is closed. */
-  async next(options: NextOptions = {}): Promise<Batch | null> {
-    const { timeoutMs, busy, signal } = options;
+  async next(options: EitherSpelling<NextOptions> = {}): Promise<Batch | null> {
+    const { timeoutMs, busy, signal } = nextOptions(options);
     if (typeof options !== 'object' || Number.isNaN(timeoutMs)) {
       throw new InboxError('INBOX_INVALID', '`next` takes options, such as { timeoutMs: 1000 }.');
     }
@@ -100,7 +103,7 @@ export class Mailbox implements AsyncIterable<Batch> {
   }
 
   /** Each batch in turn, until `next` gives `null`. */
-  async *batches(options?: NextOptions): AsyncGenerator<Batch, void> {
+  async *batches(options?: EitherSpelling<NextOptions>): AsyncGenerator<Batch, void> {
     for (let batch = await this.next(options); batch; batch = await this.next(options)) yield batch;
   }
 

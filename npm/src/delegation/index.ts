@@ -1,45 +1,52 @@
 // Receipts, and writing a run's ending into the host's chat. None of this needs a post office.
 
 import { type Callback, run } from '../driver.js';
+import { type DeliveryInput, deliveryFields } from '../postoffice/fields.js';
+import { type EitherSpelling, speller } from '../spelling.js';
 import { describe } from '../thrown.js';
 import { core } from '../wasm.js';
-import type { DetachedDelegationOutcome, DetachedDelegationReceipt, DetachedDelivery, ErrorFields } from '../wire.js';
+import type { DetachedDelegationOutcome, DetachedDelegationReceipt, ErrorFields } from '../wire.js';
 import { type AgentStore, storeCallbacks } from './store.js';
 
 export type { AgentStore } from './store.js';
 
-interface RunNames {
-  agent: string;
-  runId: string;
-}
+type RunNames = EitherSpelling<{ agent: string; runId: string }>;
+type Delivered = RunNames & { text: string };
+type Unsettled = RunNames & { status: 'failed' | 'cancelled'; error?: string | undefined };
 
-interface Unsettled extends RunNames {
-  status: 'failed' | 'cancelled';
-  error?: string | undefined;
-}
-
-interface Destination {
+type Destination = EitherSpelling<{
   store: AgentStore;
-  delivery: DetachedDelivery;
+  delivery: DeliveryInput;
   /** The run that made the tool call. */
   parentRunId?: string | undefined;
+}>;
+
+const runFields = speller<{ runId: string }>({ runId: true });
+const parentFields = speller<{ parentRunId?: string | undefined }>({ parentRunId: true });
+
+function names(args: RunNames): object {
+  return { agent: args.agent, runId: runFields(args).runId };
 }
 
 function standing<T>(input: object): T {
   return JSON.parse(core().standing(JSON.stringify(input))) as T;
 }
 
-function unsettled({ agent, runId, status, error }: Unsettled): object {
-  return { agent, runId, status, error: error == null ? undefined : describe(error) };
+function delivered(args: Delivered): object {
+  return { ...names(args), text: args.text, status: 'delivered' };
+}
+
+function unsettled(args: Unsettled): object {
+  return { ...names(args), status: args.status, error: args.error == null ? undefined : describe(args.error) };
 }
 
 /** What a tool returns to the model in place of the answer. */
-export function detachedStarted({ agent, runId }: RunNames): DetachedDelegationReceipt {
-  return standing({ agent, runId });
+export function detachedStarted(args: RunNames): DetachedDelegationReceipt {
+  return standing(names(args));
 }
 
-export function detachedDelivered({ agent, runId, text }: RunNames & { text: string }): DetachedDelegationOutcome {
-  return standing({ agent, runId, text, status: 'delivered' });
+export function detachedDelivered(args: Delivered): DetachedDelegationOutcome {
+  return standing(delivered(args));
 }
 
 export function detachedUnsettled(args: Unsettled): DetachedDelegationOutcome {
@@ -50,16 +57,17 @@ export function detachedUnsettled(args: Unsettled): DetachedDelegationOutcome {
  * Records a run's answer: first on the tool call's row, then as a message in the chat. It does nothing if the thread
  * is gone or already has this run's message, so repeat it after a failure. What the store throws is thrown from here.
  */
-export function deliverDetached(args: Destination & RunNames & { text: string }): Promise<void> {
-  return settle(args, { agent: args.agent, runId: args.runId, text: args.text, status: 'delivered' });
+export async function deliverDetached(args: Destination & Delivered): Promise<void> {
+  return settle(args, delivered(args));
 }
 
 /** Like `deliverDetached`, for a run that ended with no answer. */
-export function settleUnsettledDelegation(args: Destination & Unsettled): Promise<void> {
+export async function settleUnsettledDelegation(args: Destination & Unsettled): Promise<void> {
   return settle(args, unsettled(args));
 }
 
-async function settle({ store, delivery, parentRunId }: Destination, ending: object): Promise<void> {
+async function settle(args: Destination, ending: object): Promise<void> {
+  const [delivery, { parentRunId }] = [deliveryFields(args.delivery), parentFields(args)];
   const thrown: unknown[] = [];
   const keepingErrors = (callback: Callback): Callback => {
     return async (argument, signal) => {
@@ -71,7 +79,10 @@ async function settle({ store, delivery, parentRunId }: Destination, ending: obj
       }
     };
   };
-  const callbacks = Object.entries(storeCallbacks(store)).map(([name, callback]) => [name, keepingErrors(callback)]);
+  const callbacks = Object.entries(storeCallbacks(args.store)).map(([name, callback]) => [
+    name,
+    keepingErrors(callback),
+  ]);
   const onFailure = ({ error }: ErrorFields): never => {
     throw thrown.length > 0 ? thrown[0] : new TypeError(error);
   };

@@ -1,13 +1,16 @@
 // An agent's mail on its own disk. Every function is synchronous, and throws `InboxError`.
 
+import { type EitherSpelling, speller } from '../spelling.js';
 import { describe } from '../thrown.js';
 import { core } from '../wasm.js';
 import type { Inspection } from '../wire.js';
 import type { InboxEntry, InboxEntryId, InboxEntryInput, PushedReport, ReportInput } from './types.js';
-import { InboxError } from './values.js';
+import { InboxError, invalid } from './values.js';
 
 export type * from './types.js';
 export { InboxError };
+
+const entryFields = speller<InboxEntryInput>({ operation_id: true }, invalid);
 
 /** The WebAssembly glue would take any other value for a string, and read memory that is not one. */
 function text(value: unknown, what: string): string {
@@ -38,22 +41,23 @@ function read(nodeId: string, after: string | undefined, through?: string): Inbo
 }
 
 /** Gives an input its id and time, and stores nothing. */
-export function finalizeInboxEntry(input: InboxEntryInput): InboxEntry {
-  return JSON.parse(core().finalizeEntry(json(input)));
+export function finalizeInboxEntry(input: EitherSpelling<InboxEntryInput>): InboxEntry {
+  return JSON.parse(core().finalizeEntry(json(entryFields(input))));
 }
 
 /** Appends an entry with a new id and time. Once this returns, it survives a power cut. */
-export function appendInbox(nodeId: string, entry: InboxEntryInput): InboxEntry {
-  return call(nodeId, 'append', entry);
+export function appendInbox(nodeId: string, entry: EitherSpelling<InboxEntryInput>): InboxEntry {
+  return call(nodeId, 'append', entryFields(entry));
 }
 
 /** Appends in one write, with one sync unless `sync` is false. If any entry is refused, none is stored. */
 export function appendInboxBatch(
   nodeId: string,
-  entries: readonly InboxEntryInput[],
+  entries: readonly EitherSpelling<InboxEntryInput>[],
   options?: { sync?: boolean | undefined },
 ): InboxEntry[] {
-  return call(nodeId, options?.sync === false ? 'append_batch_unsynced' : 'append_batch', entries);
+  const spelled = Array.isArray(entries) ? entries.map(entryFields) : entries;
+  return call(nodeId, options?.sync === false ? 'append_batch_unsynced' : 'append_batch', spelled);
 }
 
 /** Writes a report of this node's, then appends a pointer to it for each node in `to`. */

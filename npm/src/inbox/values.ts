@@ -20,3 +20,6 @@ export function inboxError(code: InboxCode, message: string): InboxError {
 export function addPage(entries: unknown[], page: string): void {
   entries.push(...JSON.parse(page));
 }
+
+/** @internal */
+export const invalid = (message: string): InboxError => new InboxError('INBOX_INVALID', message);

@@ -1,6 +1,6 @@
 import type { Code, ErrorFields } from '../wire.js';
 
-/** A failed call. It is returned, never thrown, and never holds the token. */
+/** A failed call. It never holds the token. A client made with `throws` throws it, as an `Error`; any other returns it. */
 export interface PostOfficeError extends Partial<ErrorFields> {
   error: string;
   code: Code;
@@ -19,4 +19,12 @@ export function isPostOfficeError(v: unknown): v is PostOfficeError {
   if (typeof v !== 'object' || v === null) return false;
   const { error, code } = v as Record<string, unknown>;
   return typeof error === 'string' && typeof code === 'string' && Object.hasOwn(CODES, code);
+}
+
+/** @internal Awaiting here, and not in a `then`, puts the caller into the error's stack. */
+export async function throwingFailure<T>(call: Promise<T | PostOfficeError>): Promise<T> {
+  const result = await call;
+  if (!isPostOfficeError(result)) return result;
+  const error = new Error(result.hint ? `${result.error}\n${result.hint}` : result.error);
+  throw Object.assign(error, { name: 'PostOfficeError' }, result);
 }

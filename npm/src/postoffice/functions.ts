@@ -1,6 +1,8 @@
 // The seven verbs as plain functions, configured from the environment at each call.
 
+import type { EitherSpelling } from '../spelling.js';
 import { fetchTransport } from '../transport.js';
+import type * as wire from '../wire.js';
 import { Connection } from './connection.js';
 import type { PostOfficeError } from './errors.js';
 
@@ -53,13 +55,17 @@ export interface HandoffRespondInput {
   summary?: string;
 }
 
+/** What a send cannot do without: something to say, and somewhere to say it. */
+type Sendable = ({ summary: string } | { outcome: wire.Outcome }) &
+  (({ to: wire.Recipients } & ({ thread: string } | { subject: string })) | EitherSpelling<{ reply_to: string }>);
+
 type Reply = Promise<Record<string, unknown> | PostOfficeError>;
 
 let shared: Connection | undefined;
 
 function call(verb: PostOfficeVerb, payload?: object): Reply {
   shared ??= new Connection(fetchTransport(), { followSettings: true });
-  return shared.call(verb, payload);
+  return shared.call<Record<string, unknown>>(verb, payload);
 }
 
 /** Any call, with its reply as it came. */
@@ -71,16 +77,16 @@ export function agentsList(): Reply {
   return call('agents.list');
 }
 
-export function threadsOpen(input: ThreadsOpenInput): Reply {
+export function threadsOpen(input: EitherSpelling<wire.ThreadsOpen>): Reply {
   return call('threads.open', input);
 }
 
-export function messagesSend(input: MessagesSendInput): Reply {
+export function messagesSend(input: EitherSpelling<wire.MessagesSend> & Sendable): Reply {
   return call('messages.send', input);
 }
 
 /** The caller's mail, oldest first. It comes back from every read until it is acked. */
-export function messagesRead(input?: MessagesReadInput): Reply {
+export function messagesRead(input?: EitherSpelling<wire.MessagesRead>): Reply {
   return call('messages.read', input);
 }
 
@@ -89,10 +95,10 @@ export function messagesAck(input: MessagesAckInput): Reply {
   return call('messages.ack', input);
 }
 
-export function handoffRequest(input: HandoffRequestInput): Reply {
+export function handoffRequest(input: EitherSpelling<wire.HandoffRequest>): Reply {
   return call('handoff.request', input);
 }
 
-export function handoffRespond(input: HandoffRespondInput): Reply {
+export function handoffRespond(input: EitherSpelling<wire.HandoffRespond>): Reply {
   return call('handoff.respond', input);
 }

@@ -1,109 +1,125 @@
 import { type DeliverOptions, type Handler, loopCallbacks, type WorkOptions } from '../delegation/loops.js';
 import { storeCallbacks } from '../delegation/store.js';
+import type { EitherSpelling } from '../spelling.js';
 import { describe } from '../thrown.js';
-import { type Fetch, fetchTransport, type Transport } from '../transport.js';
+import { fetchTransport } from '../transport.js';
 import type * as wire from '../wire.js';
-import { Connection, connections } from './connection.js';
-import type { PostOfficeError } from './errors.js';
+import { Connection, connections, withFields } from './connection.js';
+import { type PostOfficeError, throwingFailure } from './errors.js';
+import { type DelegateInput, delegateFields } from './fields.js';
 import type { PostOfficeVerb } from './functions.js';
+import {
+  type CallOptions,
+  clientOptions,
+  deliverOptions,
+  type OutcomeOptions,
+  outcomeOptions,
+  type PostOfficeOptions,
+  workOptions,
+} from './options.js';
 
-export interface PostOfficeOptions {
-  /** Give both `url` and `token`, or neither to use the environment's. */
-  url?: string | undefined;
-  token?: string | undefined;
-  /** Uses the token that `sortroom token issue NAME --save` kept for this agent. */
-  agent?: string | undefined;
-  /** Allows plain `http` to a host other than this one. */
-  allowHttp?: boolean | undefined;
-  /** For each attempt, on top of any `wait_ms`. Default 15,000. */
-  timeoutMs?: number | undefined;
-  /** Attempts after the first. Default 2. */
-  retries?: number | undefined;
-  fetch?: Fetch | undefined;
-  /** Replaces `fetch` altogether. See `nodeHttp()` in `sortroom/node-http`. */
-  transport?: Transport | undefined;
-}
-
-export interface CallOptions {
-  /** Ends the call with `HQ_UNAVAILABLE`. A write may still land. */
-  signal?: AbortSignal | undefined;
-}
-
-type Result<Reply> = Promise<Reply | PostOfficeError>;
+type Result<Reply, Throws> = Promise<Reply | ([Throws] extends [true] ? never : PostOfficeError)>;
 type Pages = { threads: wire.ThreadsPage; handoffs: wire.HandoffsPage; runs: wire.RunsPage };
 
-/** A post-office client. Failures are returned, never thrown: test each result with `isPostOfficeError`. */
-export class PostOffice {
+/** A post-office client. Unless it is made with `throws`, it returns its failures: test with `isPostOfficeError`. */
+export class PostOffice<Throws extends boolean = false> {
   readonly #connection: Connection;
+  readonly #throws: boolean;
 
-  constructor({ fetch, transport, url, token, agent, allowHttp, timeoutMs, retries }: PostOfficeOptions = {}) {
+  constructor(
+    options: EitherSpelling<Omit<PostOfficeOptions, 'throws'>> & Pick<PostOfficeOptions<Throws>, 'throws'> = {},
+  ) {
+    const { fetch, transport, throws, url, token, agent, allowHttp, timeoutMs, retries } = clientOptions(options);
+    if (throws != null && typeof throws !== 'boolean')
+      throw new TypeError('The option `throws` must be true or false.');
     const settings = { url, token, agent, allowHttp, timeoutMs, retries };
     this.#connection = new Connection(transport ?? fetchTransport(fetch), settings);
+    this.#throws = throws === true;
     connections.set(this, this.#connection);
   }
 
   /** Any call, with its reply as it came. */
-  call(verb: PostOfficeVerb, payload?: object, options?: CallOptions): Result<Record<string, unknown>> {
-    return this.#connection.call(verb, payload, options?.signal);
+  call(verb: PostOfficeVerb, payload?: object, options?: CallOptions): Result<Record<string, unknown>, Throws> {
+    return this.#call(verb, payload, options);
   }
 
-  agentsList(input?: wire.AgentsList, options?: CallOptions): Result<wire.AgentsReply> {
-    return this.#connection.call('agents.list', input, options?.signal);
+  agentsList(input?: EitherSpelling<wire.AgentsList>, options?: CallOptions): Result<wire.AgentsReply, Throws> {
+    return this.#call('agents.list', input, options);
   }
 
-  threadsOpen(input: wire.ThreadsOpen, options?: CallOptions): Result<wire.ThreadReply> {
-    return this.#connection.call('threads.open', input, options?.signal);
+  threadsOpen(input: EitherSpelling<wire.ThreadsOpen>, options?: CallOptions): Result<wire.ThreadReply, Throws> {
+    return this.#call('threads.open', input, options);
   }
 
   /** Succeeds only once the message is on the server's disk. */
-  messagesSend(input: wire.MessagesSend, options?: CallOptions): Result<wire.MessageReply> {
-    return this.#connection.call('messages.send', input, options?.signal);
+  messagesSend(input: EitherSpelling<wire.MessagesSend>, options?: CallOptions): Result<wire.MessageReply, Throws> {
+    return this.#call('messages.send', input, options);
   }
 
   /** Mail comes back from every read until it is acked. With `view`, gives those rows in place of messages. */
-  messagesRead<V extends wire.View>(input: wire.MessagesRead & { view: V }, options?: CallOptions): Result<Pages[V]>;
-  messagesRead(input?: Omit<wire.MessagesRead, 'view'>, options?: CallOptions): Result<wire.MessagesPage>;
-  messagesRead(input?: wire.MessagesRead, options?: CallOptions): Result<unknown> {
-    return this.#connection.call('messages.read', input, options?.signal);
+  messagesRead<V extends wire.View>(
+    input: EitherSpelling<wire.MessagesRead> & { view: V },
+    options?: CallOptions,
+  ): Result<Pages[V], Throws>;
+  messagesRead(
+    input?: EitherSpelling<Omit<wire.MessagesRead, 'view'>>,
+    options?: CallOptions,
+  ): Result<wire.MessagesPage, Throws>;
+  messagesRead(input?: EitherSpelling<wire.MessagesRead>, options?: CallOptions): Result<unknown, Throws> {
+    return this.#call('messages.read', input, options);
   }
 
   /** A thread as a digest in time order. If it is longer than `budget` (default 8,000), the newest part is kept. */
-  history(thread: string, { budget, signal }: CallOptions & { budget?: number | undefined } = {}): Result<string> {
-    return this.#connection.operate({ thread, budget }, { name: 'history', signal });
+  history(
+    thread: string,
+    { budget, signal }: CallOptions & { budget?: number | undefined } = {},
+  ): Result<string, Throws> {
+    return this.#operate({ thread, budget }, { name: 'history', signal });
   }
 
   /** Says that a message has been dealt with. A second ack changes nothing. */
-  messagesAck(input: wire.MessagesAck, options?: CallOptions): Result<wire.MessageReply> {
-    return this.#connection.call('messages.ack', input, options?.signal);
+  messagesAck(input: EitherSpelling<wire.MessagesAck>, options?: CallOptions): Result<wire.MessageReply, Throws> {
+    return this.#call('messages.ack', input, options);
   }
 
   /** Offers a thread that the caller owns to someone else. */
-  handoffRequest(input: wire.HandoffRequest, options?: CallOptions): Result<wire.HandoffReply> {
-    return this.#connection.call('handoff.request', input, options?.signal);
+  handoffRequest(input: EitherSpelling<wire.HandoffRequest>, options?: CallOptions): Result<wire.HandoffReply, Throws> {
+    return this.#call('handoff.request', input, options);
   }
 
   /** Answers an offer. The first to accept becomes the owner. */
-  handoffRespond(input: wire.HandoffRespond, options?: CallOptions): Result<wire.HandoffResponseReply> {
-    return this.#connection.call('handoff.respond', input, options?.signal);
+  handoffRespond(
+    input: EitherSpelling<wire.HandoffRespond>,
+    options?: CallOptions,
+  ): Result<wire.HandoffResponseReply, Throws> {
+    return this.#call('handoff.respond', input, options);
   }
 
   /** Starts a run, and returns at once with the receipt that a tool gives its model. */
-  delegate(input: wire.Delegate, options?: CallOptions): Result<wire.DetachedDelegationReceipt> {
-    return this.#connection.operate(input, { name: 'delegate', signal: options?.signal });
+  delegate(input: DelegateInput, options?: CallOptions): Result<wire.DetachedDelegationReceipt, Throws> {
+    return this.#result(
+      withFields(delegateFields, input, (fields) =>
+        this.#connection.operate(fields, { name: 'delegate', signal: options?.signal }),
+      ),
+    );
   }
 
   /** The run's outcome, or its receipt if it has not ended within `waitMs`. Marks nothing. */
   outcome(
     runId: string,
-    { waitMs = 0, signal }: CallOptions & { waitMs?: number | undefined } = {},
-  ): Result<wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt> {
-    const wholeMs = Math.min(Math.max(Math.ceil(waitMs), 0), Number.MAX_SAFE_INTEGER);
-    return this.#connection.operate({ runId, waitMs: wholeMs }, { name: 'outcome', signal });
+    options: EitherSpelling<OutcomeOptions> = {},
+  ): Result<wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt, Throws> {
+    return this.#result(
+      withFields(outcomeOptions, options, ({ waitMs = 0, signal }) => {
+        const wholeMs = Math.min(Math.max(Math.ceil(waitMs), 0), Number.MAX_SAFE_INTEGER);
+        return this.#connection.operate({ runId, waitMs: wholeMs }, { name: 'outcome', signal });
+      }),
+    );
   }
 
   /** Ends a run that the caller started. If it has already ended, the error's `reason` is `run_settled`. */
-  cancel(runId: string, options?: CallOptions): Result<wire.DetachedDelegationOutcome> {
-    return this.#connection.operate({ runId }, { name: 'cancel', signal: options?.signal });
+  cancel(runId: string, options?: CallOptions): Result<wire.DetachedDelegationOutcome, Throws> {
+    return this.#operate({ runId }, { name: 'cancel', signal: options?.signal });
   }
 
   /** Ends a run that the caller was given, with its answer or the reason for none. `work` does this for you. */
@@ -111,9 +127,9 @@ export class PostOffice {
     runId: string,
     ending: { text: string } | { error: string },
     options?: CallOptions,
-  ): Result<wire.DetachedDelegationOutcome> {
+  ): Result<wire.DetachedDelegationOutcome, Throws> {
     const { text, error } = Object(ending) as { text?: string; error?: unknown };
-    return this.#connection.operate(
+    return this.#operate(
       { runId, text, error: error == null ? undefined : describe(error) },
       { name: 'finish', signal: options?.signal },
     );
@@ -121,27 +137,36 @@ export class PostOffice {
 
   /**
    * Calls `handler` for each run that this agent is given, until `signal` aborts. It outlasts a post office that is
-   * down, and resolves to an error only if trying again cannot help, as with a revoked token.
+   * down, and ends with an error only if trying again cannot help, as with a revoked token.
    */
-  async work(handler: Handler, options: WorkOptions = {}): Result<undefined> {
+  async work(handler: Handler, given: EitherSpelling<WorkOptions> = {}): Result<undefined, Throws> {
     if (typeof handler !== 'function') throw new TypeError('work needs a handler function.');
     const handle = (message: wire.Message, signal: AbortSignal): unknown => handler(message, { signal });
+    const options = workOptions(given);
     const { concurrency, leaseMs } = options;
     const callbacks = { ...loopCallbacks(options), handle };
-    return (
-      (await this.#connection.operate<PostOfficeError | null>({ concurrency, leaseMs }, { name: 'work', callbacks })) ??
-      undefined
-    );
+    return (await this.#operate<null>({ concurrency, leaseMs }, { name: 'work', callbacks })) ?? undefined;
   }
 
   /**
    * Writes each outcome that has a `delivery` into `store` and then acks it, until `signal` aborts. A store that
    * throws is tried again later. It ends with an error as `work` does.
    */
-  async deliverOutcomes(options: DeliverOptions): Result<undefined> {
+  async deliverOutcomes(given: EitherSpelling<DeliverOptions>): Result<undefined, Throws> {
+    const options = deliverOptions(given);
     const callbacks = { ...loopCallbacks(options), ...storeCallbacks(options.store) };
-    return (
-      (await this.#connection.operate<PostOfficeError | null>({}, { name: 'deliverOutcomes', callbacks })) ?? undefined
-    );
+    return (await this.#operate<null>({}, { name: 'deliverOutcomes', callbacks })) ?? undefined;
+  }
+
+  #call<T>(verb: PostOfficeVerb, payload: unknown, options: CallOptions | undefined): Result<T, Throws> {
+    return this.#result(this.#connection.call<T>(verb, payload, options?.signal));
+  }
+
+  #operate<T>(...operation: Parameters<Connection['operate']>): Result<T, Throws> {
+    return this.#result(this.#connection.operate<T>(...operation));
+  }
+
+  #result<T>(call: Promise<unknown>): Result<T, Throws> {
+    return (this.#throws ? throwingFailure(call) : call) as Result<T, Throws>;
   }
 }
