@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,15 @@ VECTORS = Path(__file__).parent.parent / "vectors"
 
 def vectors(name):
     return json.loads((VECTORS / f"{name}.json").read_text("utf-8"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals():
+    """`&` in a script starts us with SIGINT ignored and `nohup` with SIGHUP, and our children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        # A handler is not inherited, and this one still lets the run outlive its terminal.
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture

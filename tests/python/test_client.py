@@ -147,8 +147,6 @@ if child:
 @pytest.mark.parametrize("kind", ["PostOffice", "AsyncPostOffice"])
 def test_ctrl_c_ends_a_wait_and_the_client_still_works(local, kind):
     waiting = """
-import signal
-signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     print("waiting", flush=True)
     done(office.messages_read(wait_ms=60_000))
