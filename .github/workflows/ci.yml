@@ -22,11 +22,13 @@ jobs:
     name: Every suite
     runs-on: ubuntu-24.04
     # As root on Debian, ./dev installs the system software that it needs.
-    container: rust:1-bookworm
+    container:
+      image: rust:1-bookworm
+      options: --init
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 20
       - uses: mamba-org/setup-micromamba@v2
@@ -43,18 +45,34 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The older Ubuntu, since a Linux build needs the glibc that it was built on, or a later one.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-14, windows-2022]
+        # A Linux build needs the glibc that it was built on, or a later one. These containers have 2.28.
+        include:
+          - os: ubuntu-24.04
+            image: quay.io/pypa/manylinux_2_28_x86_64
+          - os: ubuntu-24.04-arm
+            image: quay.io/pypa/manylinux_2_28_aarch64
+          - os: macos-26
+          - os: windows-2025
     runs-on: ${{ matrix.os }}
+    container:
+      # With no image, the job runs on the runner itself.
+      image: ${{ matrix.image }}
+      options: --init
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with:
           node-version: 20
-      - uses: actions/setup-python@v5
+      - if: runner.os != 'Linux'
+        uses: actions/setup-python@v6
         with:
           python-version: "3.10"
+      - if: runner.os == 'Linux'
+        run: echo /opt/python/cp310-cp310/bin >>"$GITHUB_PATH"
+      - uses: dtolnay/rust-toolchain@stable
+        with:
+          targets: wasm32-unknown-unknown
       - run: ./dev dist
       - run: ./dev test rust
       # These suites use POSIX signals and fork.
@@ -64,7 +82,7 @@ jobs:
         run: |
           source scripts/tools.sh
           node examples/demo.mjs
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sortroom-${{ matrix.os }}
           path: dist/
