@@ -80,10 +80,11 @@ build_dist() {
 
 # Packs what was last built.
 write_dist() {
-  rm -rf dist build/command
+  rm -rf dist build/library build/command
   mkdir -p dist/command dist/source
   cp build/wheels/*.whl build/bin/sortroom dist/
-  npm pack --ignore-scripts --loglevel error --pack-destination dist >/dev/null
+  node npm/library-package.mjs build/library
+  npm pack ./build/library --loglevel error --pack-destination dist >/dev/null
   node npm/command-package.mjs build/bin/sortroom build/command
   npm pack ./build/command --loglevel error --pack-destination dist/command >/dev/null
   quietly maturin sdist --out dist/source

@@ -32,11 +32,12 @@ test('TypeScript and Python exchange mail through the binary', async () => {
   await exchange({ project, python, command: join(folderWith('dist/sortroom'), 'sortroom') });
 });
 
-test('the tarball installs alone, asks no registry for anything and has no install script', () => {
+test('the tarball installs alone, asks no registry for anything and has no script', () => {
   assert.deepEqual(registryRequests, []);
   const { packages } = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8'));
   assert.deepEqual(Object.keys(packages), ['', 'node_modules/sortroom']);
   assert.equal(packages['node_modules/sortroom'].hasInstallScript, undefined);
+  assert.equal(JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8')).scripts, undefined);
 });
 
 for (const [format, extension, module] of [
@@ -44,7 +45,7 @@ for (const [format, extension, module] of [
   ['CommonJS', 'cts', 'node16'],
   ['a bundler', 'ts', 'preserve'],
 ]) {
-  test(`the declarations accept code written for the three modules that sortroom replaces, in ${format}`, async () => {
+  test(`the declarations accept code written for the client and for the three modules that sortroom replaces, in ${format}`, async () => {
     const sources = ['postoffice.ts', 'inbox.ts', 'delegation.ts', 'client.ts'];
     const files = sources.map((name) => name.replace(/\.ts$/, `-copy.${extension}`));
     for (const [index, name] of sources.entries()) cpSync(join(project, name), join(project, files[index]));

@@ -4,12 +4,13 @@
 // commands are otherwise those of docs/install.md.
 
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { temporaryFolder } from '../support/office.mjs';
 import { exchange } from './exchange.mjs';
-import { checkout, dist, npmInstall, pipInstall, run } from './install.mjs';
+import { checkout, dist, npmInstall, outside, pipInstall, run, tool } from './install.mjs';
 
 const unoptimised = { env: { MATURIN_PEP517_ARGS: '--profile dev', PIP_CACHE_DIR: temporaryFolder() } };
 
@@ -24,10 +25,22 @@ async function snapshot() {
   return pathToFileURL(folder).href;
 }
 
+/** The variables that make `npm` be npm 12, which refuses git unless told otherwise. */
+async function withNpm12() {
+  const folder = temporaryFolder();
+  await npmInstall(folder, ['npm@12.2.3']);
+  return {
+    PATH: [join(folder, 'node_modules/.bin'), dirname(tool('node-newest', 'node')), outside.PATH].join(delimiter),
+  };
+}
+
 test('npm, pip and cargo each install from a git URL, and the three run an exchange', async () => {
   const url = await snapshot();
   const [project, root] = [temporaryFolder(), temporaryFolder()];
-  await npmInstall(project, [`git+${url}`]);
+  const [, documented] = readFileSync(join(checkout, 'docs/install.md'), 'utf8').match(
+    /^\$ npm install (.*git\+URL)$/m,
+  );
+  await npmInstall(project, documented.replace('URL', url).split(' '), await withNpm12());
   const bin = await pipInstall([`git+${url}`], unoptimised);
   // With the checkout's settings, SQLite is not compiled again.
   const quickly = ['--debug', '--config', join(checkout, '.cargo/config.toml')];
