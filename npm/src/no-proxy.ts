@@ -4,7 +4,7 @@ import { environmentVariable } from './platform.js';
 
 interface Deno {
   build: { os: string };
-  permissions: { querySync(wanted: { name: 'env' }): { state: string } };
+  permissions: { querySync?(wanted: { name: 'env' }): { state: string } };
   createHttpClient(options: { proxy: { url: string } }): object;
 }
 
@@ -15,10 +15,17 @@ const undici = globalThis.process?.versions?.undici;
 const nodeDispatcherKey = Symbol.for(`undici.globalDispatcher.${Number.parseInt(undici ?? '', 10) >= 8 ? 2 : 1}`);
 
 const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'all_proxy', 'ALL_PROXY'];
-const namesProxy = (): boolean => PROXY_VARIABLES.some(environmentVariable);
-/** Outside Linux, Deno may also take a proxy from the system's settings. */
-const denoMayProxy = (deno: Deno): boolean =>
-  deno.build.os !== 'linux' || deno.permissions.querySync({ name: 'env' }).state !== 'granted' || namesProxy();
+const { Bun, Deno } = runtime;
+
+function mayHaveProxy(): boolean {
+  // Outside Linux, Deno may also take one from the system's settings.
+  if (Deno && (Deno.build.os !== 'linux' || Deno.permissions.querySync?.({ name: 'env' }).state !== 'granted'))
+    return true;
+  return PROXY_VARIABLES.some(environmentVariable);
+}
+
+/** A runtime keeps a proxy whose variable the program has since deleted. */
+const beganWithProxy = Boolean(Bun ?? Deno) && mayHaveProxy();
 
 /** By origin, so that connections are kept. */
 const detours = new Map<string, object>();
@@ -29,11 +36,11 @@ const detours = new Map<string, object>();
  * Bun and Deno have no way to say "no proxy" for one request, so the post office is named as its own.
  */
 export function aroundProxy(url: string): object | undefined {
-  const { Bun, Deno, [nodeDispatcherKey]: dispatcher } = runtime;
+  const dispatcher = runtime[nodeDispatcherKey];
   let detour: (origin: string) => object;
-  if (Bun && namesProxy()) detour = (origin) => ({ proxy: origin });
-  else if (Deno && denoMayProxy(Deno)) detour = (url) => ({ client: Deno.createHttpClient({ proxy: { url } }) });
-  else if (dispatcher?.constructor.name === 'EnvHttpProxyAgent') {
+  if ((Bun || Deno) && (beganWithProxy || mayHaveProxy())) {
+    detour = (url) => (Deno ? { client: Deno.createHttpClient({ proxy: { url } }) } : { proxy: url });
+  } else if (dispatcher?.constructor.name === 'EnvHttpProxyAgent') {
     detour = () => ({ dispatcher: new dispatcher.constructor({ noProxy: '*' }) });
   } else return undefined;
 

@@ -21,6 +21,7 @@ writeFileSync(
   import { agentsList, PostOffice } from 'sortroom';
   import { nodeHttp } from 'sortroom/node-http';
 
+  if (process.env.DELETED) delete process.env[process.env.DELETED];
   const names = [(await agentsList()).self];
   for (const options of [{}, { transport: nodeHttp() }, { fetch: (url, init) => fetch(url, init) }]) {
     const office = new PostOffice({ ...options, retries: 0 });
@@ -36,6 +37,7 @@ const deno = [tool('deno'), 'run', '--allow-all'];
 for (const [name, command, variable, env] of [
   ['Bun', [tool('bun'), '--no-install'], 'HTTP_PROXY'],
   ['Bun', [tool('bun'), '--no-install'], 'http_proxy'],
+  ['Bun, with the variable deleted,', [tool('bun'), '--no-install'], 'HTTP_PROXY', { DELETED: 'HTTP_PROXY' }],
   ['Deno', deno, 'HTTP_PROXY'],
   ['Deno', deno, 'ALL_PROXY'],
   ['Node, told by a variable,', [tool('node-newest', 'node')], 'HTTP_PROXY', { NODE_USE_ENV_PROXY: '1' }],
