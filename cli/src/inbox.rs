@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use serde_json::json;
-use sortroom::inbox::{self, Draft, InboxKind, coalesce};
+use sortroom::inbox::{self, Draft, FailingEntry, InboxKind};
 use sortroom::wire::Tier;
 use sortroom_core::inbox::MAX_BODY_BYTES;
 use sortroom_core::json::to_text;
@@ -49,7 +49,7 @@ enum Action {
         #[arg(value_name = "REF")]
         reference: String,
     },
-    /// Count the entries, and fail if there is no such inbox or any line is damaged
+    /// Count the entries, name those that keep failing, and fail if there is no such inbox or any line is damaged
     #[command(after_help = "Example:\n  sortroom inbox check planner")]
     Check { node: String },
 }
@@ -77,6 +77,9 @@ impl Inbox {
                 ensure!(std::fs::exists(path)?, "there is no inbox for {node}: {path} does not exist");
                 let mut text = format!("Entries: {}\nPending: {}", found.entries, found.pending);
                 text.extend(found.damaged.iter().map(|damage| format!("\nLine {}: {}", damage.line, damage.reason)));
+                for FailingEntry { entry_id, label, tries } in found.failing.iter().flatten() {
+                    text += &format!("\nEntry {entry_id} is still pending after {tries} tries: {}", to_text(label));
+                }
                 terminal.show(&Answer::new(&found, text))?;
                 if !found.damaged.is_empty() {
                     bail!(AlreadyShown(format!("the inbox has {}", counted(found.damaged.len(), "damaged line"))));
@@ -88,10 +91,7 @@ impl Inbox {
 }
 
 fn pending(inbox: &inbox::Inbox) -> Result<Answer> {
-    let settled = inbox.settled_ids()?;
-    let mut entries = inbox.read_since(inbox.read_cursor()?.as_deref())?;
-    entries.retain(|entry| !settled.contains(&entry.entry_id));
-    let text = coalesce(inbox.home(), &entries);
+    let (entries, text) = inbox.peek()?;
     let rows: Vec<_> = entries.iter().map(|entry| entry.json.as_str()).collect();
     Ok(Answer { json: format!(r#"{{"entries":[{}],"digest":{}}}"#, rows.join(","), to_text(&text)), text })
 }

@@ -35,13 +35,15 @@ export interface NextOptions {
 
 /** Mail to deal with. No other batch holds its entries until it is released or the process restarts. */
 export interface Batch {
-  /** By tier, then in file order. Those that the digest only counts are here too. */
+  /** By tier, then fewest tries first, then in file order. Those that the digest only counts are here too. */
   readonly entries: InboxEntry[];
   readonly digest: string;
   /** Lines of the inbox that had to be skipped. */
   readonly warnings: Damage[];
   /** Stop the turn, add it at the turn's next step, or let it follow the turn. */
   readonly delivery: BatchDelivery;
+  /** The most times that any of its entries has been handed out, this time included. From 4 up it has one entry. */
+  readonly tries: number;
   /** Records that these entries are dealt with, and acks those from the post office. Only the disk can fail it. */
   commit(): Promise<void>;
   /** Makes the entries pending again, unless they were committed. */
@@ -84,7 +86,7 @@ export class Mailbox implements AsyncIterable<Batch> {
     // Jest's jsdom has no `setImmediate`.
     await new Promise<void>((resolve) => (globalThis.setImmediate ?? setTimeout)(() => resolve()));
     const ticket = this.#core.ticket();
-    const release = (): void => this.#core.release(ticket);
+    const release = (): void => void this.#start(ticket, { name: 'release' });
     const isAsked = typeof busy === 'function';
     const callbacks = isAsked ? { busy: async () => Boolean(await busy()) } : undefined;
     let contents: Contents | null = null;
@@ -102,9 +104,18 @@ export class Mailbox implements AsyncIterable<Batch> {
     return { ...shown, commit, release };
   }
 
-  /** Each batch in turn, until `next` gives `null`. */
+  /** Each batch in turn, until `next` gives `null`. Leaving the loop releases the batch in hand. */
   async *batches(options?: EitherSpelling<NextOptions>): AsyncGenerator<Batch, void> {
-    for (let batch = await this.next(options); batch; batch = await this.next(options)) yield batch;
+    for (let batch = await this.next(options); batch; batch = await this.next(options)) {
+      // A loop that goes on may keep its batch, to commit it later.
+      let goesOn = false;
+      try {
+        yield batch;
+        goesOn = true;
+      } finally {
+        if (!goesOn) batch.release();
+      }
+    }
   }
 
   [Symbol.asyncIterator](): AsyncGenerator<Batch, void> {
@@ -132,7 +143,7 @@ export class Mailbox implements AsyncIterable<Batch> {
     earlier?.abort();
   }
 
-  #start<T>(input: object | null, options: TaskOptions): Promise<T> {
+  #start<T>(input: unknown, options: TaskOptions): Promise<T> {
     return run(input, options, (task, json) => this.#core.operate(task, options.name, json));
   }
 }

@@ -385,6 +385,8 @@ export type Inspection = {
   /** How many are past the cursor, and neither done nor canceled. */
   pending: number;
   damaged: Array<Damage>;
+  /** Left out if there are none. */
+  failing?: Array<FailingEntry>;
 };
 
 /** A line of an inbox that holds something other than whole entries. */
@@ -392,6 +394,13 @@ export type Damage = {
   /** Counted from 1. */
   line: number;
   reason: string;
+};
+
+/** A pending entry that a mailbox has handed out three times or more. */
+export type FailingEntry = {
+  entry_id: string;
+  label: string;
+  tries: number;
 };
 
 /** How a batch should reach the agent: by stopping its turn, at the turn's next step, or once the turn is over. */

@@ -57,7 +57,7 @@ def read_inbox_range(node_id: str, after_entry_id: str | None, through_entry_id:
 
 
 def digest_since(node_id: str, cursor_entry_id: str | None = None) -> str:
-    """The same text as ``coalesce(read_inbox_since(…))``, without building the entries."""
+    """As ``coalesce(read_inbox_since(…))``, without building the entries. A last line counts any damaged lines."""
     return _native.inbox_digest(node_id, cursor_entry_id)
 
 
@@ -102,7 +102,7 @@ def append_controller_death_notice(node_id: str, controller: str) -> InboxEntry 
 
 
 def inspect_inbox(node_id: str) -> Inspection:
-    """Counts the entries and lists the damaged lines. It reads the whole file."""
+    """Counts the entries, and lists damaged lines and entries that keep failing. It reads the whole file."""
     return cast("Inspection", _call(node_id, "inspect"))
 
 

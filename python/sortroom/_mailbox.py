@@ -25,13 +25,15 @@ def _value(reply: dict[str, Any]) -> Any:
 
 class _BaseBatch:
     def __init__(self, mailbox: _native.Mailbox, ticket: int, contents: dict[str, Any]) -> None:
-        #: By tier, then in file order. Those that the digest only counts are here too.
+        #: By tier, then fewest tries first, then in file order. Those that the digest only counts are here too.
         self.entries: list[InboxEntry] = contents["entries"]
         self.digest: str = contents["digest"]
         #: Lines of the inbox that had to be skipped.
         self.warnings: list[wire.Damage] = contents["warnings"]
         #: Stop the turn, add it at the turn's next step, or let it follow the turn.
         self.delivery: wire.BatchDelivery = contents["delivery"]
+        #: The most times that any of its entries has been handed out, this time included. From 4 up it has one entry.
+        self.tries: int = contents["tries"]
         self._mailbox = mailbox
         self._ticket = ticket
         self._own = to_json({"ticket": ticket, "ids": contents["ids"]})
@@ -122,8 +124,12 @@ class Mailbox(_BaseMailbox):
             return Batch(self._mailbox, ticket, contents)
 
     def __iter__(self) -> Iterator[Batch]:
+        """Each batch in turn, until the mailbox is closed. Leaving the loop releases the batch in hand."""
         while batch := self.next():
-            yield batch
+            with ExitStack() as unless_resumed:
+                unless_resumed.callback(batch.release)
+                yield batch
+                unless_resumed.pop_all()
 
 
 class AsyncMailbox(_BaseMailbox):
@@ -146,6 +152,29 @@ class AsyncMailbox(_BaseMailbox):
             unless_kept.pop_all()
             return AsyncBatch(self._mailbox, ticket, contents)
 
-    async def __aiter__(self) -> AsyncIterator[AsyncBatch]:
-        while batch := await self.next():
-            yield batch
+    def __aiter__(self) -> AsyncIterator[AsyncBatch]:
+        """Each batch in turn, until the mailbox is closed. Leaving the loop releases the batch in hand."""
+        return _AsyncBatches(self)
+
+
+class _AsyncBatches(AsyncIterator[AsyncBatch]):
+    """``async for`` only drops its iterator, and a generator would not hear of that until the event loop ran again."""
+
+    def __init__(self, mailbox: AsyncMailbox) -> None:
+        self._mailbox = mailbox
+        self._in_hand: AsyncBatch | None = None
+
+    async def __anext__(self) -> AsyncBatch:
+        # A loop that goes on may keep its batch, to commit it later.
+        self._in_hand = None
+        self._in_hand = await self._mailbox.next()
+        if self._in_hand is None:
+            raise StopAsyncIteration
+        return self._in_hand
+
+    async def aclose(self) -> None:
+        self.__del__()
+
+    def __del__(self) -> None:
+        if self._in_hand:
+            self._in_hand.release()

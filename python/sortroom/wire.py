@@ -473,6 +473,8 @@ _Inspection = TypedDict("_Inspection", {
 
 class Inspection(_Inspection, total=False):
     """The state of an inbox."""
+    #: Left out if there are none.
+    failing: list[FailingEntry]
 
 
 _Damage = TypedDict("_Damage", {
@@ -484,3 +486,14 @@ _Damage = TypedDict("_Damage", {
 
 class Damage(_Damage, total=False):
     """A line of an inbox that holds something other than whole entries."""
+
+
+_FailingEntry = TypedDict("_FailingEntry", {
+    "entry_id": "str",
+    "label": "str",
+    "tries": "int",
+})
+
+
+class FailingEntry(_FailingEntry, total=False):
+    """A pending entry that a mailbox has handed out three times or more."""

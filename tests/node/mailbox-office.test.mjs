@@ -83,7 +83,10 @@ test('a kill between digest and commit brings the same entry back', async () => 
   await child.stop();
   await send('Twice');
   const mailbox = open({ budget: 1 });
-  assert.deepEqual([(await mailbox.next()).entries[0].entry_id, labels(await mailbox.next())], [id, ['Twice']]);
+  assert.deepEqual(
+    [labels(await mailbox.next({ timeoutMs: 0 })), (await mailbox.next()).entries[0].entry_id],
+    [['Twice'], id],
+  );
   assert.equal(mail.inspectInbox('a').entries, 2);
 });
 

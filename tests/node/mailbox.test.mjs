@@ -44,7 +44,7 @@ test('a commit covers only its own entries, in whatever order commits come', asy
     [mail.readCursor('a'), fs.readFileSync(file('.done'), 'utf8')],
     [undefined, `${entries[1].entry_id}\n`],
   );
-  assert.deepEqual(labels(await open().next()), ['one', 'three']);
+  assert.deepEqual(labels(await open().next()), ['three', 'one']);
   await first.commit();
   assert.deepEqual([mail.readCursor('a'), fs.readFileSync(file('.done'), 'utf8')], [entries[1].entry_id, '']);
 });

@@ -219,3 +219,56 @@ def test_a_wait_that_is_cancelled_with_its_batch_in_hand_loses_nothing():
             return labels(batch)
 
     assert asyncio.run(asyncio.wait_for(main(), 60)) == ["stop"]
+
+
+def test_leaving_the_loop_releases_the_batch_in_hand_and_going_on_does_not():
+    mailbox = mail.Mailbox("a", budget=1)
+    mail.append_inbox_batch("a", [note("kept"), note("in hand")])
+    with pytest.raises(AssertionError):
+        for batch in mailbox:
+            assert labels(batch) == ["kept"]
+    mailbox.next(timeout_ms=0).release()
+    for _ in mailbox:
+        break
+    assert drain(mailbox) == [["in hand"]]
+
+
+def test_leaving_the_async_loop_releases_the_batch_in_hand_at_once():
+    async def main():
+        mailbox = mail.AsyncMailbox("a", budget=1)
+        mail.append_inbox_batch("a", [note("kept"), note("in hand")])
+        with pytest.raises(AssertionError):
+            async for batch in mailbox:
+                assert labels(batch) == ["kept"]
+        (await mailbox.next(timeout_ms=0)).release()
+        async for _ in mailbox:
+            break
+        batch = await mailbox.next(timeout_ms=0)
+        return labels(batch), batch.tries, await mailbox.next(timeout_ms=0)
+
+    assert asyncio.run(main()) == (["in hand"], 4, None)
+
+
+def test_a_message_that_always_fails_keeps_none_of_the_200_behind_it_from_being_handled(open_mailbox, post):
+    for summary in ["Poison", *(f"Fine {index}" for index in range(200))]:
+        post.send(summary)
+    poisoned = []
+    for _ in range(12):
+        # Each mailbox stands for a process that dies of the poison, and so releases nothing.
+        mailbox = open_mailbox(office=post.office)
+        while (batch := mailbox.next(timeout_ms=0)) and "Poison" not in labels(batch):
+            batch.commit()
+        poisoned += [batch] if batch else []
+    assert post.unacked() == ["Poison"]
+    assert ([batch.tries for batch in poisoned[:4]], labels(poisoned[3])) == ([1, 2, 3, 4], ["Poison"])
+    assert [entry["label"] for entry in mail.inspect_inbox("a")["failing"]] == ["Poison"]
+
+
+def test_a_line_typed_by_hand_is_read_in_any_letter_case_and_damage_is_in_the_digest(open_mailbox, home):
+    say("first")
+    with (home / "nodes/a/inbox.jsonl").open("a") as file:
+        file.write('{"entry_id": "1", "tier": "Urgent", "kind": "Final", "label": "typed"}\noops\n')
+    batch = open_mailbox().next()
+    assert [batch.entries[0][field] for field in ("label", "tier", "kind")] == ["typed", "urgent", "final"]
+    for digest in (batch.digest, mail.digest_since("a")):
+        assert digest.endswith("1 line of the inbox could not be read. To see it, run: sortroom inbox check a")

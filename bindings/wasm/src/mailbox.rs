@@ -49,10 +49,6 @@ mod with_files {
             self.0.ticket()
         }
 
-        pub fn release(&self, ticket: u32) {
-            self.0.release(ticket);
-        }
-
         pub fn error(&self) -> String {
             to_text(&self.0.error())
         }

@@ -69,13 +69,26 @@ impl dyn File + '_ {
     }
 
     pub(super) fn read_all(&self, limit: usize) -> io::Result<Vec<u8>> {
-        let size = self.size()?;
-        if size > limit as u64 {
+        self.read_from(0, limit)
+    }
+
+    pub(super) fn read_from(&self, offset: u64, limit: usize) -> io::Result<Vec<u8>> {
+        let len = self.size()?.saturating_sub(offset);
+        if len > limit as u64 {
             return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
         }
         let mut bytes = Vec::new();
-        self.read_onto(&mut bytes, 0, size as usize)?;
+        self.read_onto(&mut bytes, offset, len as usize)?;
         Ok(bytes)
+    }
+
+    /// Appends in one write. `lines` begins with a newline, which is used only if the file lacks its last one.
+    pub(super) fn append_lines(&self, size: u64, lines: &str) -> io::Result<()> {
+        let mut last = [b'\n'];
+        if size > 0 {
+            self.read_at(size - 1, &mut last)?;
+        }
+        self.append_whole(&lines.as_bytes()[usize::from(last == [b'\n'])..])
     }
 
     /// A short write is never continued: another writer's line may already stand behind it.

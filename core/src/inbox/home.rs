@@ -10,7 +10,7 @@ use super::{Disk, Error, Mode, Result};
 use crate::environment::{Environment, decode_text, home_folder};
 
 const CHUNK_BYTES: usize = 64 << 10;
-const MAX_SIDE_FILE_BYTES: usize = 256 << 20;
+pub(super) const MAX_SIDE_FILE_BYTES: usize = 256 << 20;
 
 /// The folder that holds every node.
 #[derive(Clone)]
@@ -143,13 +143,12 @@ impl Inbox {
             Some(file) => file,
             None => disk.create_folders(&self.folder).and_then(|()| disk.open(path, Mode::Append)).map_err(failed)?,
         };
-        let mut last = [b'\n'];
-        match file.size().map_err(failed)? {
+        let size = file.size().map_err(failed)?;
+        if size == 0 {
             // The names are synced before the first byte goes in, so a later writer that finds bytes need not.
-            0 => self.home.make_folder(&self.folder).and_then(|()| self.home.sync_folder(&self.folder))?,
-            size => drop(file.read_at(size - 1, &mut last).map_err(failed)?),
+            self.home.make_folder(&self.folder).and_then(|()| self.home.sync_folder(&self.folder))?;
         }
-        file.append_whole(&lines.as_bytes()[usize::from(last == [b'\n'])..]).map_err(failed)?;
+        file.append_lines(size, lines).map_err(failed)?;
         if sync { file.sync().map_err(failed) } else { Ok(()) }
     }
 

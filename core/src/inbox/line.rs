@@ -62,6 +62,13 @@ impl Span {
             (true, true) => unescape(&json[self.bytes.clone()]).map(Cow::Owned),
         }
     }
+
+    /// In any letter case, since people type these lines too.
+    #[inline]
+    fn word<T>(&self, json: &str, from_word: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let word = self.text(json)?;
+        from_word(&word).or_else(|| from_word(&word.to_ascii_lowercase()))
+    }
 }
 
 fn unescape(quoted: &str) -> Option<String> {
@@ -96,8 +103,8 @@ impl<'a> Line<'a> {
         if !fields.from.is_text(text) && !matches!(&text[fields.from.bytes.clone()], "" | "null") {
             return Err(flaw("`from` is neither text nor null"));
         }
-        let tier = fields.tier.text(text).and_then(|word| Tier::from_word(&word));
-        let kind = fields.kind.text(text).and_then(|word| InboxKind::from_word(&word));
+        let tier = fields.tier.word(text, Tier::from_word);
+        let kind = fields.kind.word(text, InboxKind::from_word);
         Ok(Self {
             tier: tier.ok_or(flaw("`tier` must be critical, urgent, normal or deferred"))?,
             kind: kind.ok_or(flaw("`kind` must be update, urgent, final, message or completed"))?,
@@ -111,8 +118,18 @@ impl<'a> Line<'a> {
         self.text.len()
     }
 
+    /// With `tier` and `kind` spelled as programs expect them.
     pub fn json(&self) -> Cow<'a, str> {
-        if self.fields.has_surrogate { mend_surrogates(self.text) } else { Cow::Borrowed(self.text) }
+        let mut json = if self.fields.has_surrogate { mend_surrogates(self.text) } else { Cow::Borrowed(self.text) };
+        for (span, word) in [(&self.fields.tier, self.tier.word()), (&self.fields.kind, self.kind.word())] {
+            let inside = span.bytes.start + 1..span.bytes.end - 1;
+            if json[inside.clone()] != *word {
+                // Padding keeps the other word where it is, if this one was written with escapes.
+                let width = inside.len() + 1;
+                json.to_mut().replace_range(inside.start..span.bytes.end, &format!("{:width$}", [word, "\""].concat()));
+            }
+        }
+        json
     }
 
     pub fn id(&self) -> Cow<'a, str> {

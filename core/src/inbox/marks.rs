@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::id_list::trim;
 use super::read::Boundary;
 use super::scan::Scanner;
-use super::{Error, Inbox, InboxCode, InboxKind, Result};
+use super::{Error, IdList, Inbox, InboxCode, InboxKind, Result};
 
 const CANCELED: &str = ".canceled";
 const DONE: &str = ".done";
@@ -32,6 +33,11 @@ impl Inbox {
 
     pub fn write_cursor(&self, entry_id: &str) -> Result<()> {
         self.end_of(&Scanner::open(self)?, entry_id, Boundary::NewCursor)?;
+        self.store_cursor(entry_id)
+    }
+
+    /// For a caller that knows the entry to be there, since a search costs as much as the backlog behind it.
+    pub(crate) fn store_cursor(&self, entry_id: &str) -> Result<()> {
         self.sync()?;
         self.home.replace(&self.folder, &self.cursor_path(), entry_id)
     }
@@ -41,7 +47,7 @@ impl Inbox {
     }
 
     pub fn canceled_ids(&self) -> Result<BTreeSet<String>> {
-        self.read_ids(CANCELED)
+        self.canceled_list().read_all()
     }
 
     /// Cancels each pending entry of kind `message` from `human`, and gives their ids.
@@ -61,7 +67,7 @@ impl Inbox {
 
     /// Entries that were dealt with while an earlier one still held the cursor back.
     pub fn done_ids(&self) -> Result<BTreeSet<String>> {
-        self.read_ids(DONE)
+        self.done_list().read_all()
     }
 
     /// Durably adds to [`Self::done_ids`].
@@ -81,9 +87,12 @@ impl Inbox {
         Ok(ids)
     }
 
-    fn read_ids(&self, suffix: &str) -> Result<BTreeSet<String>> {
-        let text = self.home.read_text(&[&self.path, suffix].concat())?.unwrap_or_default();
-        Ok(text.split(['\n', '\r']).map(trim).filter(|id| !id.is_empty()).map(str::to_owned).collect())
+    pub(crate) fn canceled_list(&self) -> IdList {
+        IdList::new(&self.home, [&self.path, CANCELED].concat())
+    }
+
+    pub(crate) fn done_list(&self) -> IdList {
+        IdList::new(&self.home, [&self.path, DONE].concat())
     }
 
     fn add_ids(&self, suffix: &str, ids: &[impl AsRef<str>]) -> Result<()> {
@@ -93,8 +102,4 @@ impl Inbox {
 
 fn id_lines(ids: &[impl AsRef<str>]) -> String {
     ids.iter().fold("\n".to_owned(), |lines, id| lines + id.as_ref() + "\n")
-}
-
-fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\x1a' | '\u{feff}'))
 }

@@ -29,6 +29,7 @@ struct Machine {
     now_ms: u64,
     seed: u64,
     bytes_read: u64,
+    bytes_written: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -124,6 +125,11 @@ impl MemoryDisk {
     /// By all processes, so far.
     pub fn bytes_read(&self) -> u64 {
         lock(&self.machine).bytes_read
+    }
+
+    /// By all processes, so far.
+    pub fn bytes_written(&self) -> u64 {
+        lock(&self.machine).bytes_written
     }
 
     /// A whole file.
@@ -250,6 +256,7 @@ impl File for MemoryFile<'_> {
             _ => bytes.len(),
         };
         machine.files[self.index].bytes.extend_from_slice(&bytes[..len]);
+        machine.bytes_written += len as u64;
         Ok(len)
     }
 

@@ -11,6 +11,8 @@ mod draft;
 mod entry;
 mod error;
 mod home;
+mod id_list;
+mod inspect;
 mod line;
 mod marks;
 mod memory;
@@ -18,6 +20,7 @@ mod read;
 mod report;
 mod scan;
 pub mod surface;
+mod tries;
 mod wait;
 
 pub use clip::{Clip, clip_body, first_units, label_of, utf16_len};
@@ -27,9 +30,12 @@ pub use draft::{Draft, finalize};
 pub use entry::{Entry, InboxKind};
 pub use error::{Error, InboxCode, Result};
 pub use home::{Home, Inbox};
+pub(crate) use id_list::IdList;
+pub use inspect::{Damage, FailingEntry, Inspection};
 pub use memory::MemoryDisk;
-pub use read::{Damage, Inspection, News, Tail};
+pub use read::{News, Tail};
 pub use report::{PushedReport, Report, report_body};
+pub(crate) use tries::{SHARED_TRIES, Tried};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// The most that a spilled body or a report's body may hold.

@@ -2,28 +2,10 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use super::inspect::{Flaws, numbered};
 use super::line::Line;
 use super::scan::{Found, Scanner};
-use super::{Digest, Entry, Error, Inbox, InboxCode, Result};
-use crate::postoffice::wire::records;
-
-records! {
-    /// A line of an inbox that holds something other than whole entries.
-    pub struct Damage {
-        /// Counted from 1.
-        pub line: u64,
-        pub reason: String,
-    }
-
-    /// The state of an inbox.
-    pub struct Inspection {
-        /// How many entries it holds.
-        pub entries: u64,
-        /// How many are past the cursor, and neither done nor canceled.
-        pub pending: u64,
-        pub damaged: Vec<Damage>,
-    }
-}
+use super::{Damage, Digest, Entry, Error, Inbox, InboxCode, Result, coalesce};
 
 /// How far a consumer has read. It lives in memory; the cursor is what outlasts a restart.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +30,8 @@ pub struct News {
     /// In file order. Death notices that lost their race are left out, so a cursor simply moves over them.
     pub entries: Vec<Entry>,
     pub damaged: Vec<Damage>,
+    /// The last entry that was seen has moved, so those before it may have changed or gone.
+    pub was_rewritten: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -68,11 +52,21 @@ impl Inbox {
         self.collect(after, Some(through))
     }
 
-    /// The digest of [`Self::read_since`], without building the entries.
+    /// The digest of [`Self::read_since`], without building the entries. It also tells of damaged lines.
     pub fn digest_since(&self, cursor: Option<&str>) -> Result<String> {
         let mut digest = Digest::reading(&self.home);
-        self.each_line(cursor, None, &mut |line| digest.push(&line.shown()))?;
-        Ok(digest.text())
+        let damaged = self.each_line(cursor, None, &mut |line| digest.push(&line.shown()))?;
+        Ok(digest.text() + &self.damage_note(damaged))
+    }
+
+    /// The entries past the stored cursor that are neither done nor canceled, and their digest.
+    pub fn peek(&self) -> Result<(Vec<Entry>, String)> {
+        let (settled, mut entries) = (self.settled_ids()?, Vec::new());
+        let damaged = self.each_line(self.stored_cursor()?.as_deref(), None, &mut |line| {
+            entries.extend((!settled.contains(&*line.id())).then(|| Entry::from_line(line)));
+        })?;
+        let digest = coalesce(&self.home, &entries) + &self.damage_note(damaged);
+        Ok((entries, digest))
     }
 
     /// Gives each new entry and each new damaged line once, and moves `tail` on unless it fails.
@@ -83,8 +77,9 @@ impl Inbox {
         }
         let mut last_end = self.start_after(&scanner, tail.last_id.as_deref(), Boundary::Cursor)?;
         let is_unmoved = tail.last_id.is_some() && last_end == tail.last_end && tail.resume <= scanner.size;
+        let was_rewritten = tail.size.is_some() && tail.last_id.is_some() && !is_unmoved;
         let mut entries = Vec::new();
-        let mut flaws = Vec::new();
+        let mut flaws = Flaws::new();
         // Entries are always read from the last one seen. The remembered offset only keeps old damage from repeating.
         let reported = if is_unmoved || tail.last_id.is_none() { tail.resume } else { 0 };
         let resume = scanner.forward(last_end, &mut |found| {
@@ -99,32 +94,10 @@ impl Inbox {
             }
             Ok(Continue(()))
         })?;
-        let damaged = numbered(&scanner, &flaws)?;
+        let damaged = numbered(&scanner, 0, &flaws)?;
         let last_id = entries.last().map(|entry| entry.entry_id.clone()).or(tail.last_id.take());
         *tail = Tail { last_id, last_end, resume, size: Some(scanner.size) };
-        Ok(News { entries, damaged })
-    }
-
-    /// Reads the whole file.
-    pub fn inspect(&self) -> Result<Inspection> {
-        // The cursor is read first, so that its entry is in the file as the scanner finds it.
-        let cursor = self.stored_cursor()?;
-        let settled = self.settled_ids()?;
-        let scanner = Scanner::open(self)?;
-        let cursor_end = self.start_after(&scanner, cursor.as_deref(), Boundary::Cursor)?;
-        let (mut entries, mut pending, mut flaws) = (0, 0, Vec::new());
-        scanner.forward(0, &mut |found| {
-            match found {
-                Found::Entry { line, .. } if self.is_losing_notice(line)? => {}
-                Found::Entry { line, end } => {
-                    entries += 1;
-                    pending += u64::from(end > cursor_end && !settled.contains(&*line.id()));
-                }
-                Found::Damage { offset, reason } => flaws.push((offset, reason)),
-            }
-            Ok(Continue(()))
-        })?;
-        Ok(Inspection { entries, pending, damaged: numbered(&scanner, &flaws)? })
+        Ok(News { entries, damaged, was_rewritten })
     }
 
     fn collect(&self, after: Option<&str>, through: Option<&str>) -> Result<Vec<Entry>> {
@@ -133,30 +106,33 @@ impl Inbox {
         Ok(entries)
     }
 
+    /// Gives the number of damaged lines that it passed.
     pub(super) fn each_line(
         &self,
         after: Option<&str>,
         through: Option<&str>,
         visit: &mut dyn FnMut(&Line),
-    ) -> Result<()> {
+    ) -> Result<usize> {
         let scanner = Scanner::open(self)?;
         let start = self.start_after(&scanner, after, through.map_or(Boundary::Cursor, |_| Boundary::Range))?;
         let stop = through.map_or(Ok(u64::MAX), |id| self.end_of(&scanner, id, Boundary::Range))?;
         if let (Some(after), Some(through), true) = (after, through, stop < start) {
             return Err(Error::invalid(format!("The range is backward: {through:?} comes before {after:?}.")));
         }
+        let mut flaws = Flaws::new();
         scanner.forward(start, &mut |found| {
             match found {
                 Found::Entry { end, .. } if end > stop => return Ok(Break(())),
                 Found::Entry { line, .. } if !self.is_losing_notice(line)? => visit(line),
-                _ => {}
+                Found::Entry { .. } => {}
+                Found::Damage { offset, reason } => flaws.push((offset, reason)),
             }
             Ok(Continue(()))
         })?;
-        Ok(())
+        Ok(numbered(&scanner, start, &flaws)?.len())
     }
 
-    fn start_after(&self, scanner: &Scanner, id: Option<&str>, boundary: Boundary) -> Result<u64> {
+    pub(super) fn start_after(&self, scanner: &Scanner, id: Option<&str>, boundary: Boundary) -> Result<u64> {
         id.map_or(Ok(0), |id| self.end_of(scanner, id, boundary))
     }
 
@@ -175,18 +151,4 @@ impl Inbox {
             Error::new(InboxCode::UnknownEntry, message)
         })
     }
-}
-
-/// Turns offsets into line numbers, one to a line. This reads the file from its start, but only if there is damage.
-fn numbered(scanner: &Scanner, flaws: &[(u64, &str)]) -> Result<Vec<Damage>> {
-    let mut damaged: Vec<Damage> = Vec::new();
-    let (mut counted, mut line) = (0, 1);
-    for &(offset, reason) in flaws {
-        line += scanner.count_newlines(counted, offset)?;
-        counted = offset;
-        if damaged.last().is_none_or(|last| last.line != line) {
-            damaged.push(Damage { line, reason: reason.into() });
-        }
-    }
-    Ok(damaged)
 }

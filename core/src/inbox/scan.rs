@@ -55,7 +55,7 @@ impl<'a> Scanner<'a> {
             };
             let mut head = [0; 2];
             file.read_at(0, &mut head)?;
-            if matches!(head, [0xff, 0xfe] | [0xfe, 0xff]) {
+            if is_utf16(&head) {
                 let bytes = from_utf16(&file.read_all(MAX_UTF16_BYTES)?);
                 return Ok((bytes.len() as u64, Content::Held(bytes)));
             }
@@ -218,11 +218,13 @@ fn recover(
                     resume = offset + at as u64;
                     visit(Found::Entry { line, end: resume })?
                 }
-                Err(_) if ending == Ending::Open => break,
+                // Only the start of an object can still become an entry.
+                Err(flaw) if ending == Ending::Open && rest[0] == b'{' && flaw.len == 1 => break,
                 Err(flaw) => {
-                    let damage = Found::Damage { offset: offset + at as u64, reason: flaw.reason };
+                    let damage_at = offset + at as u64;
                     at = next_mark(at + flaw.len);
-                    visit(damage)?
+                    resume = damage_at + 1;
+                    visit(Found::Damage { offset: damage_at, reason: flaw.reason })?
                 }
             },
         };
@@ -231,6 +233,10 @@ fn recover(
         }
     }
     Ok(if ending == Ending::Open { Break(resume) } else { Continue(()) })
+}
+
+pub(super) fn is_utf16(head: &[u8]) -> bool {
+    matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 /// A file that an editor saved as UTF-16. Writers have gone on appending UTF-8 to it.

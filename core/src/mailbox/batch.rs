@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::mem::take;
 
-use super::fill::{Pending, fill};
+use super::fill::fill;
 use super::{Mailbox, State};
-use crate::inbox::{Damage, Entry, InboxKind, Result};
+use crate::inbox::{Damage, Entry, InboxKind, Result, utf16_len};
 use crate::postoffice::wire::{Tier, words};
 
 const FIRST_RELEASE_PAUSE_MS: u64 = 10;
@@ -19,19 +19,21 @@ words! {
 /// Mail to deal with. Dropping it without [`Batch::commit`] releases it.
 #[derive(Debug)]
 pub struct Batch {
-    /// By tier, then in file order. Those that the digest only counts are here too.
+    /// By tier, then fewest tries first, then in file order. Those that the digest only counts are here too.
     pub entries: Vec<Entry>,
     pub digest: String,
     /// Lines of the inbox that had to be skipped.
     pub warnings: Vec<Damage>,
     pub delivery: BatchDelivery,
+    /// The most times that any of its entries has been handed out, this time included.
+    pub tries: u32,
     ids: BTreeSet<String>,
     ticket: Ticket,
 }
 
 impl Batch {
-    pub(super) fn new(Contents { entries, digest, warnings, delivery }: Contents, ticket: Ticket) -> Self {
-        Self { ids: ids_of(&entries), entries, digest, warnings, delivery, ticket }
+    pub(super) fn new(Contents { entries, digest, warnings, delivery, tries }: Contents, ticket: Ticket) -> Self {
+        Self { ids: ids_of(&entries), entries, digest, warnings, delivery, tries, ticket }
     }
 
     /// Records that these entries are dealt with, and acks those from the post office. Only the disk can fail it.
@@ -48,6 +50,7 @@ pub(super) struct Contents {
     pub digest: String,
     pub warnings: Vec<Damage>,
     pub delivery: BatchDelivery,
+    pub tries: u32,
 }
 
 #[derive(Default)]
@@ -88,7 +91,7 @@ impl Mailbox {
         let mut state = self.state();
         if let Some(held) = state.tickets.remove(&ticket).filter(|held| !held.ids.is_empty()) {
             state.window.warnings.splice(..0, held.warnings);
-            state.window.arrivals += 1;
+            state.window.release(&held.ids);
             state.release_pause.lengthen(self.host(), FIRST_RELEASE_PAUSE_MS, LONGEST_RELEASE_PAUSE_MS);
             state.activity.ring();
         }
@@ -96,24 +99,18 @@ impl Mailbox {
 }
 
 impl State {
-    pub(super) fn pending(&self) -> impl Iterator<Item = Pending<'_>> {
-        let open = self.window.slots.iter().enumerate().filter_map(|(place, slot)| Some((place, slot.entry.as_ref()?)));
-        open.filter(|(_, entry)| !self.tickets.values().any(|held| held.ids.contains(&entry.entry_id)))
-    }
-
     /// The next batch, now held under `ticket`, or `None` if nothing is due.
     pub(super) fn hand_out(&mut self, ticket: u32, is_busy: bool, budget: usize) -> Option<Contents> {
-        let pending: Vec<_> = self.pending().collect();
-        let is_due = pending.iter().any(|(_, entry)| is_busy || entry.tier != Tier::Deferred);
-        if !is_due || !self.tickets.contains_key(&ticket) {
-            return None;
-        }
-        let (entries, digest) = fill(&self.window.inbox, pending, budget);
+        let (held, window) = (self.tickets.get_mut(&ticket)?, &mut self.window);
+        window.slots.due.first().filter(|_| is_busy || window.slots.due.is_worth_waking_for())?;
+        let warnings = take(&mut window.warnings);
+        let note = window.inbox.damage_note(warnings.len());
+        let (entries, digest) = fill(&window.inbox, &window.slots, budget.saturating_sub(utf16_len(&note)));
         let delivery =
             entries.iter().filter(|_| is_busy).map(delivery_when_busy).min().unwrap_or(BatchDelivery::FollowUp);
-        let warnings = take(&mut self.window.warnings);
-        self.tickets.insert(ticket, Held { ids: ids_of(&entries), warnings: warnings.clone() });
-        Some(Contents { entries, digest, warnings, delivery })
+        *held = Held { ids: ids_of(&entries), warnings: warnings.clone() };
+        let tries = window.hand_out(&held.ids);
+        Some(Contents { entries, digest: digest + &note, warnings, delivery, tries })
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 
 use super::Mailbox;
-use super::errand::Pause;
+use super::pause::Pause;
+use super::slots::Event;
+use super::window::Window;
 use crate::host::{until, within};
 use crate::inbox::Result;
 use crate::json::to_text;
@@ -22,13 +24,14 @@ impl Mailbox {
         let (call, mailbox) = (self.call(), self.clone());
         async move {
             let _call = call;
-            mailbox.look(true)?;
-            let has_remote = mailbox.state().window.mark_done(&ids)?;
+            mailbox.look()?;
+            mailbox.state().window.mark_done(&ids)?;
             mailbox.state().tickets.remove(&ticket);
             mailbox.state().release_pause = Pause::default();
-            if has_remote {
+            if mailbox.state().window.slots.has_remote(&ids) {
                 within(mailbox.host(), ACK_WAIT_MS, mailbox.ack_owed()).await;
             }
+            mailbox.take_in(Window::refresh)?;
             mailbox.state().window.advance()
         }
     }
@@ -36,7 +39,7 @@ impl Mailbox {
     /// Sends the acks that a crash, a failure or a cancellation left owing. Never ends, unless there is no post office.
     pub(super) async fn keep_acking(&self) {
         while self.0.office.is_some() {
-            self.once(|state| !state.is_closed && state.window.owed_acks().next().is_some()).await;
+            self.once(|state| !state.is_closed && state.window.slots.owed_acks(0).next().is_some()).await;
             let pause_ms = self.state().ack_pause.left_ms(self.host());
             if pause_ms > 0 {
                 let is_over = self.once(|state| state.ack_pause.error.is_none());
@@ -56,35 +59,37 @@ impl Mailbox {
     }
 
     async fn ack_owed(&self) {
-        let is_owing = self.state().window.owed_acks().next().is_some();
+        let is_owing = self.state().window.slots.owed_acks(0).next().is_some();
         if let Some(office) = self.0.office.clone().filter(|_| is_owing) {
             let mailbox = self.clone();
-            let _ = self.errand(async move { mailbox.ack_round(&office).await }).await;
+            let _ = self.start_request(async move { mailbox.ack_round(&office).await }).await;
         }
     }
 
     async fn ack_round(&self, office: &Client) {
-        let _turn = self.0.acking.lock().await;
-        let owed: Vec<_> = self.state().window.owed_acks().cloned().collect();
-        let mut failure = None;
-        for messages in owed.chunks(ACKS_AT_ONCE) {
-            let ack =
-                |message: &String| office.call(Verb::MessagesAck, &to_text(&MessagesAck { message: message.clone() }));
-            let mut acked = BTreeSet::new();
-            for (message, reply) in messages.iter().zip(join_all(messages.iter().map(ack)).await) {
+        let _only_round = self.0.acking.lock().await;
+        let (mut failure, mut from) = (None, 0);
+        loop {
+            let owned = |(place, message): (_, &String)| (place, message.clone());
+            let owed: Vec<_> = self.state().window.slots.owed_acks(from).take(ACKS_AT_ONCE).map(owned).collect();
+            let Some((last, _)) = owed.last() else { break };
+            from = last + 1;
+            let ack = |message: String| office.call(Verb::MessagesAck, &to_text(&MessagesAck { message }));
+            let replies = join_all(owed.iter().map(|(_, message)| ack(message.clone()))).await;
+            for ((_, message), reply) in owed.iter().zip(replies) {
                 match reply {
                     // Any other 404 may be a proxy's, and says nothing about the message.
                     Err(error) if !error.has_reason("unknown_message") => failure = Some(error),
-                    _ => drop(acked.insert(&**message)),
+                    _ => self.state().window.slots.apply_to_message(message, Event::Acked),
                 }
             }
-            self.state().window.set_acked(&acked, true);
-            if failure.as_ref().is_some_and(|error| error.code == Code::Unavailable) {
+            // Unless the fault may lie with those messages, the rest would fare no better.
+            if failure.as_ref().is_some_and(|error| !matches!(error.code, Code::Rejected | Code::NotFound)) {
                 break;
             }
         }
         // This moves the cursor. If the disk fails, whoever calls next hears of it.
-        let _ = self.look(true);
+        let _ = self.look();
         let state = &mut *self.state();
         match failure {
             Some(error) => state.ack_pause.fail(self.host(), error, state.pulling.is_plain),

@@ -6,13 +6,17 @@
 //! A mailbox has no loop of its own. It watches and pulls while somebody waits in [`Mailbox::next`], and is still
 //! otherwise, but for a request that is already under way.
 
+mod activity;
 mod batch;
 mod commit;
-mod errand;
 mod fill;
 mod mail;
+mod pause;
 mod pull;
+mod queue;
+mod slots;
 pub mod surface;
+mod tries;
 mod watch;
 mod window;
 
@@ -20,10 +24,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use activity::Activity;
 pub use batch::{Batch, BatchDelivery};
-use errand::{Activity, Pause};
-use futures_util::lock::Mutex as Turn;
+use futures_util::lock::Mutex as AsyncMutex;
 pub use mail::Mail;
+use pause::Pause;
 use pull::Pulling;
 use window::Window;
 
@@ -55,8 +60,8 @@ struct Shared {
     settings: Settings,
     state: Mutex<State>,
     /// One read is out at a time, and one round of acks.
-    reading: Arc<Turn<()>>,
-    acking: Turn<()>,
+    reading: Arc<AsyncMutex<()>>,
+    acking: AsyncMutex<()>,
 }
 
 struct State {
@@ -77,7 +82,7 @@ impl Mailbox {
     /// Touches neither disk nor network.
     pub fn new(host: Arc<dyn Host>, inbox: Inbox, office: Option<Client>, settings: Settings) -> Self {
         let state = Mutex::new(State {
-            window: Window::new(inbox),
+            window: Window::new(host.clone(), inbox),
             tickets: BTreeMap::new(),
             // A forked child makes a mailbox anew, and may still hold a batch of its parent's.
             last_ticket: host.random() as u32,
@@ -88,7 +93,7 @@ impl Mailbox {
             activity: Activity::default(),
             is_closed: false,
         });
-        Self(Arc::new(Shared { host, office, settings, state, reading: Arc::default(), acking: Turn::default() }))
+        Self(Arc::new(Shared { host, office, settings, state, reading: Arc::default(), acking: AsyncMutex::default() }))
     }
 
     /// Why mail is not being pulled or acked, until that works again.
@@ -102,7 +107,7 @@ impl Mailbox {
     pub fn close(&self) {
         let mut state = self.state();
         state.is_closed = true;
-        state.activity.abort_errands();
+        state.activity.abort_requests();
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::errand::{Pause, SLOW_FIRST_MS, SLOW_LONGEST_MS};
+use super::pause::{Pause, SLOW_FIRST_MS, SLOW_LONGEST_MS};
+use super::slots::Event;
+use super::window::Window;
 use super::{Mail, Mailbox};
 use crate::inbox::{self, InboxCode};
 use crate::json::{Members, mend_surrogates, to_text};
@@ -71,7 +73,7 @@ impl Mailbox {
 
     /// A read that does not wait, and that lands even if the caller has left.
     async fn read_now(&self, office: &Client) -> Option<Pulled> {
-        let turn = self.0.reading.clone().lock_owned().await;
+        let only_read = self.0.reading.clone().lock_owned().await;
         if self.state().is_closed {
             return std::future::pending().await;
         }
@@ -80,21 +82,21 @@ impl Mailbox {
         }
         let (mailbox, office) = (self.clone(), office.clone());
         let read = async move {
-            let _turn = turn;
+            let _only_read = only_read;
             mailbox.read(&office, None).await
         };
-        self.errand(read).await.ok()
+        self.start_request(read).await.ok()
     }
 
     /// A read that waits, and that ends with its caller. `None` if one that does not wait has to come first.
     async fn read_waiting(&self, office: &Client) -> Option<(Pulled, u64)> {
-        let _turn = self.0.reading.lock().await;
+        let _only_read = self.0.reading.lock().await;
         if !self.state().pulling.is_in_step() {
             return None;
         }
         let _listening = self.state().pulling.listening.clone();
-        let sent_ms = self.host().now_ms();
-        Some((self.read(office, Some(WAIT_MS)).await, self.host().now_ms().abs_diff(sent_ms)))
+        let sent_ms = self.host().steady_ms();
+        Some((self.read(office, Some(WAIT_MS)).await, self.host().steady_ms().saturating_sub(sent_ms)))
     }
 
     /// The first read has no optional field, so any server takes it, and its reply shows which kind that is.
@@ -157,14 +159,14 @@ impl Mailbox {
         if ids.is_empty() {
             return Ok(0);
         }
-        self.look(true)?;
+        self.look()?;
         let mut state = self.state();
         if state.window.reading != reading {
             return Ok(0);
         }
         // A restored server has forgotten our ack. At worst this is an old reply, and costs a second one.
-        state.window.set_acked(&ids, false);
-        let mut unknown = state.window.unknown(ids);
+        ids.iter().for_each(|id| state.window.slots.apply_to_message(id, Event::SeenUnacked));
+        let mut unknown: BTreeSet<_> = ids.into_iter().filter(|id| !state.window.knows(id)).collect();
         let drafts: Vec<_> = page.iter().filter(|mail| unknown.remove(&*mail.id)).map(Mail::draft).collect();
         let inbox = &state.window.inbox;
         let appended = match inbox.append_batch(&drafts, true) {
@@ -175,7 +177,7 @@ impl Mailbox {
             appended => appended.map(drop),
         };
         drop(state);
-        self.look(false).and(appended).map(|()| drafts.len())
+        self.take_in(Window::follow).and(appended).map(|()| drafts.len())
     }
 }
 

@@ -7,6 +7,7 @@ use std::future::ready;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::lazy;
 use serde::Deserialize;
 
 use super::batch::Contents;
@@ -62,7 +63,7 @@ pub fn open(
     Ok(Mailbox::new(host, home.inbox(&options.node)?, office, settings))
 }
 
-/// `next`, `commit`, `close`, or `rest`, which ends once the mailbox no longer needs its transport.
+/// `next`, `commit`, `release`, `close`, or `rest`, which ends once the mailbox no longer needs its transport.
 pub fn operate(mailbox: &Mailbox, name: &str, input: &str, callbacks: Arc<dyn Callbacks>) -> Operation {
     let work = begin(mailbox.clone(), name, input, callbacks).unwrap_or_else(|error| ready(Err(error)).boxed());
     Box::pin(work.map(|result| {
@@ -102,6 +103,11 @@ fn begin(
             let Commit { ticket, ids } = parse(input, "This is not a batch.")?;
             mailbox.commit(ticket, ids).map(move |result| result.map(null)).boxed()
         }
+        "release" => {
+            let ticket = parse(input, "This is not a batch.")?;
+            // A stepper's clocks are right only while it runs a task.
+            lazy(move |_| mailbox.release(ticket)).map(null).map(Ok).boxed()
+        }
         "close" => {
             mailbox.close();
             ready(Ok(null(()))).boxed()
@@ -111,11 +117,12 @@ fn begin(
     })
 }
 
-fn batch_json(Contents { entries, digest, warnings, delivery }: Contents) -> String {
+fn batch_json(Contents { entries, digest, warnings, delivery, tries }: Contents) -> String {
     let ids = to_text(&entries.iter().map(|entry| &entry.entry_id).collect::<Vec<_>>());
     let entries = entries.iter().map(|entry| &*entry.json).collect::<Vec<_>>().join(",");
     let (digest, warnings) = (to_text(&digest), to_text(&warnings));
-    format!(r#"{{"ids":{ids},"entries":[{entries}],"digest":{digest},"warnings":{warnings},"delivery":"{delivery}"}}"#)
+    let shown = format!(r#""digest":{digest},"warnings":{warnings},"delivery":"{delivery}","tries":{tries}"#);
+    format!(r#"{{"ids":{ids},"entries":[{entries}],{shown}}}"#)
 }
 
 fn parse<T: for<'a> Deserialize<'a>>(json: &str, rule: &str) -> Result<T> {

@@ -9,8 +9,11 @@ use futures_util::FutureExt;
 use futures_util::future::{Either, join, select};
 
 use super::Mailbox;
+use super::activity::Call;
 use super::batch::{Batch, Contents, Ticket};
-use super::errand::{Call, Pause};
+use super::pause::Pause;
+use super::queue::Rank;
+use super::window::Window;
 use crate::host::{BoxFuture, until, within};
 use crate::inbox::Result;
 use crate::postoffice::wire::Tier;
@@ -32,9 +35,8 @@ pub(super) struct Burst {
 }
 
 impl Burst {
-    /// A clock that is set back ends the burst, as one set forward does.
     fn left_ms(self, now_ms: u64) -> u64 {
-        let left = |span: u64, since: u64| span.saturating_sub(now_ms.abs_diff(since));
+        let left = |span: u64, since: u64| span.saturating_sub(now_ms.saturating_sub(since));
         left(QUIET_MS, self.latest_ms).min(left(LONGEST_BURST_MS, self.began_ms))
     }
 }
@@ -71,7 +73,7 @@ impl Mailbox {
         if self.state().is_closed {
             return Ok(None);
         }
-        self.look(true)?;
+        self.look()?;
         let is_late = AtomicBool::new(false);
         let keep_time = async {
             match timeout_ms {
@@ -87,39 +89,46 @@ impl Mailbox {
                 join(self.keep_pulling(), self.keep_acking()).await;
             }
         };
-        // The errands are started first, so that the post office is read even if a batch is always ready at once.
-        let errands = join(keep_time, keep_in_touch).then(|_| pending::<()>());
-        match select(pin!(errands), pin!(self.watch(ticket, &is_late, ask_busy))).await {
+        // The requests are started first, so that the post office is read even if a batch is always ready at once.
+        let requests = join(keep_time, keep_in_touch).then(|_| pending::<()>());
+        match select(pin!(requests), pin!(self.watch(ticket, &is_late, ask_busy))).await {
             Either::Left(_) => Ok(None),
             Either::Right((contents, _)) => contents,
         }
     }
 
     async fn watch(&self, ticket: u32, is_late: &AtomicBool, ask_busy: AskBusy<'_>) -> Result<Option<Contents>> {
-        // The arrivals that have been weighed, and the most pressing tier among what was pending then.
+        // The arrivals that have been weighed, and what was first in line then.
         let mut weighed = None;
-        let mut most_pressing = None;
+        let mut first = None;
+        let began_ms = self.host().steady_ms();
         loop {
-            self.look(false)?;
+            self.take_in(Window::follow)?;
             let is_late = is_late.load(Ordering::Relaxed);
             let (hold_ms, bell) = {
-                let mut state = self.state();
+                let state = &mut *self.state();
                 if state.is_closed {
                     return Ok(None);
                 }
+                let now_ms = self.host().steady_ms();
+                state.window.arrivals += u64::from(state.window.slots.end_waits(now_ms));
                 if weighed != Some(state.window.arrivals) {
                     weighed = Some(state.window.arrivals);
-                    most_pressing = state.pending().map(|(_, entry)| entry.tier).min();
+                    first = state.window.slots.due.first();
                 }
-                let burst = state.burst.filter(|_| most_pressing != Some(Tier::Critical));
-                let burst_left_ms = burst.map_or(0, |burst| burst.left_ms(self.host().now_ms()));
-                (burst_left_ms.max(state.release_pause.left_ms(self.host())), state.activity.listen())
+                let hold_ms = match first {
+                    // It goes behind the mail that the post office has, too.
+                    Some(Rank { goes_last: true, .. }) => (began_ms + ONE_LOOK_MS).saturating_sub(now_ms),
+                    Some(Rank { tier: Tier::Critical, .. }) => 0,
+                    _ => state.burst.map_or(0, |burst| burst.left_ms(now_ms)),
+                };
+                (hold_ms.max(state.release_pause.left_ms(self.host())), state.activity.listen())
             };
-            if (hold_ms == 0 || is_late) && most_pressing.take().is_some() {
+            if (hold_ms == 0 || is_late) && first.take().is_some() {
                 let Some(is_busy) = until(self.once(|state| state.is_closed), ask_busy()).await.transpose()? else {
                     return Ok(None);
                 };
-                self.look(true)?;
+                self.look()?;
                 let mut state = self.state();
                 state.burst = None;
                 if let Some(contents) = state.hand_out(ticket, is_busy, self.0.settings.budget) {
@@ -129,27 +138,30 @@ impl Mailbox {
             if is_late {
                 return Ok(None);
             }
-            let nap_ms = if most_pressing.is_some() { hold_ms.min(POLL_MS) } else { POLL_MS };
+            let nap_ms = if first.is_some() { hold_ms.min(POLL_MS) } else { POLL_MS };
             until(bell, self.host().sleep(nap_ms)).await;
         }
     }
 
-    /// Reads what is new in the inbox and, if `with_marks`, in the files beside it.
-    pub(super) fn look(&self, with_marks: bool) -> Result<()> {
+    /// Reads what is new in the inbox and in the files beside it.
+    pub(super) fn look(&self) -> Result<()> {
+        self.take_in(Window::refresh)?;
+        let mut state = self.state();
+        // Canceled entries need no commit, and an earlier process may have died just short of this.
+        // If it fails here, the mail still flows, and the next commit says why.
+        let _ = state.window.advance();
+        state.activity.ring();
+        Ok(())
+    }
+
+    /// Reads the files in this way, and tells whoever waits if that brought entries.
+    pub(super) fn take_in(&self, read: fn(&mut Window) -> Result<()>) -> Result<()> {
         let mut state = self.state();
         let arrivals = state.window.arrivals;
-        if with_marks {
-            state.window.refresh()?;
-            // Canceled entries need no commit, and an earlier process may have died just short of this.
-            // If it fails here, the mail still flows, and the next commit says why.
-            let _ = state.window.advance();
-            state.activity.ring();
-        } else {
-            state.window.follow()?;
-        }
+        read(&mut state.window)?;
         if state.window.arrivals != arrivals {
-            let latest_ms = self.host().now_ms();
-            let ongoing = state.burst.filter(|burst| latest_ms.abs_diff(burst.latest_ms) <= LONGEST_BURST_MS);
+            let latest_ms = self.host().steady_ms();
+            let ongoing = state.burst.filter(|burst| latest_ms.saturating_sub(burst.latest_ms) <= LONGEST_BURST_MS);
             state.burst = Some(Burst { began_ms: ongoing.map_or(latest_ms, |burst| burst.began_ms), latest_ms });
             state.release_pause = Pause::default();
             state.activity.ring();

@@ -95,6 +95,28 @@ fn an_entry_behind_an_overlong_line_is_recovered() {
     }
 }
 
+#[test]
+fn tier_and_kind_are_read_in_any_letter_case_and_given_in_one() {
+    let (disk, inbox) = fresh();
+    for (tier, kind) in [("Urgent", "FINAL"), (r"\u0055rgent", "Final"), ("urgent", r"fina\u004c")] {
+        disk.put(FILE, line("1").replace("normal", tier).replace("update", kind).as_bytes()).unwrap();
+        let entry: serde_json::Value = serde_json::from_str(&inbox.read_since(None).unwrap()[0].json).unwrap();
+        assert_eq!([&entry["tier"], &entry["kind"], &entry["label"]], ["urgent", "final", "1"]);
+    }
+}
+
+#[test]
+fn a_digest_counts_the_damaged_lines_that_it_covers() {
+    let (disk, inbox) = fresh();
+    // An editor may leave the last line without its newline.
+    let lines = ["old junk", &line("1"), r#"{"entry_id":"cut{"entry_id":"twice"#, &line("2").replace("normal", "loud")];
+    disk.put(FILE, lines.join("\n").as_bytes()).unwrap();
+    inbox.write_cursor("1").unwrap();
+    let digest = "(inbox empty)\n\n2 lines of the inbox could not be read. To see them, run: sortroom inbox check a";
+    assert_eq!([inbox.digest_since(Some("1")).unwrap(), inbox.peek().unwrap().1], [digest; 2]);
+    assert_eq!(damaged_lines(&inbox), [1, 3, 4]);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -75,7 +75,7 @@ export function readInboxRange(nodeId: string, afterEntryId: string | undefined,
   return read(nodeId, afterEntryId, text(throughEntryId, 'An entry id'));
 }
 
-/** The same text as `coalesce(readInboxSince(…))`, without building the entries. */
+/** As `coalesce(readInboxSince(…))`, without building the entries. A last line counts any damaged lines. */
 export function digestSince(nodeId: string, cursorEntryId?: string): string {
   return core().inboxDigest(text(nodeId, 'The node id'), cursor(cursorEntryId));
 }
@@ -119,7 +119,7 @@ export function appendControllerDeathNotice(nodeId: string, controller: string):
   return call(nodeId, 'append_controller_death_notice', controller);
 }
 
-/** Counts the entries and lists the damaged lines. It reads the whole file. */
+/** Counts the entries, and lists damaged lines and entries that keep failing. It reads the whole file. */
 export function inspectInbox(nodeId: string): Inspection {
   return call(nodeId, 'inspect');
 }

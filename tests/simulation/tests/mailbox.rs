@@ -1,15 +1,17 @@
 //! The mailbox's rules one by one, with exact times.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join;
 use serde_json::{Value, json};
-use sortroom_core::host::until;
+use sortroom_core::host::{lock, until};
 use sortroom_core::inbox::{Draft, InboxKind, utf16_len};
 use sortroom_core::mailbox::{Batch, BatchDelivery, Mailbox, Settings};
 use sortroom_core::postoffice::Verb;
 use sortroom_core::postoffice::wire::Tier;
-use sortroom_simulation::world::{Process, World};
+use sortroom_simulation::world::{Faults, Process, World};
 
 const ME: &str = "me";
 
@@ -224,7 +226,7 @@ fn a_post_office_that_never_answers_holds_up_nothing() {
     world.run(ME, |process| async move {
         let mailbox = process.mailbox(Settings::default());
         let batch = within(&mailbox, 1000).await.unwrap();
-        assert_eq!(labels(&batch), ["Hi", "Local"]);
+        assert_eq!(labels(&batch), ["Local", "Hi"]);
         batch.commit().await.unwrap();
         mailbox.at_rest().await;
         assert!(mailbox.error().is_some());
@@ -254,14 +256,14 @@ fn a_copied_line_does_not_carry_the_cursor_over_what_lies_between() {
 #[test]
 fn a_consumer_that_keeps_releasing_is_slowed_and_nothing_is_kept_from_it() {
     world(1).run(ME, |process| async move {
-        let mailbox = process.mailbox(Settings::default());
+        let mailbox = process.mailbox(Settings { budget: 1, runs: true });
         let release_next = async |timeout_ms| {
             let began = process.host.now_ms();
             within(&mailbox, timeout_ms).await.unwrap().release();
             process.host.now_ms() - began
         };
         let mut waits = Vec::new();
-        process.inbox.append(&note(Tier::Critical, "Poison")).unwrap();
+        process.inbox.append_batch(&vec![note(Tier::Critical, "Too hard"); 20], true).unwrap();
         for _ in 0..10 {
             waits.push(release_next(60_000).await);
         }
@@ -271,5 +273,185 @@ fn a_consumer_that_keeps_releasing_is_slowed_and_nothing_is_kept_from_it() {
 
         process.inbox.append(&note(Tier::Critical, "Stop")).unwrap();
         assert_eq!(release_next(60_000).await, 0, "new mail ends the pause");
+    });
+}
+
+fn is_poisoned(batch: &Batch) -> bool {
+    batch.entries.iter().any(|entry| entry.label == "Poison")
+}
+
+#[test]
+fn an_entry_goes_alone_after_three_tries_and_then_waits_twice_as_long_each_time() {
+    for restarts in [false, true] {
+        let mut world = world(1);
+        world.inbox(ME).append_batch(&[note(Tier::Normal, "Poison"), note(Tier::Deferred, "Fine")], true).unwrap();
+        let seen = world.run(ME, move |process| async move {
+            let (mut mailbox, mut seen) = (process.mailbox(Settings::default()), Vec::new());
+            let mut began = process.host.now_ms();
+            while seen.len() < 15 {
+                let batch = mailbox.next(None).await.unwrap().unwrap();
+                if !is_poisoned(&batch) {
+                    batch.commit().await.unwrap();
+                    continue;
+                }
+                seen.push((batch.tries, batch.entries.len(), (process.host.now_ms() - began) / 1000));
+                if restarts {
+                    // A process that dies releases nothing.
+                    std::mem::forget(batch);
+                    mailbox = process.mailbox(Settings::default());
+                } else {
+                    // The wait starts when it fails, however long that took.
+                    process.host.sleep(5000).await;
+                }
+                began = process.host.now_ms();
+            }
+            seen
+        });
+        let sizes = [2, 2, 2].into_iter().chain([1; 12]);
+        let waits = [0, 0, 0, 0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300];
+        let expected: Vec<_> = (1..).zip(sizes).zip(waits).map(|((tries, size), wait)| (tries, size, wait)).collect();
+        assert_eq!(seen.unwrap(), expected);
+        let found = world.inbox(ME).inspect().unwrap();
+        let failing: Vec<_> = found.failing.iter().flatten().map(|entry| (&*entry.label, entry.tries)).collect();
+        assert_eq!((found.pending, failing), (1, vec![("Poison", 15)]));
+    }
+}
+
+#[test]
+fn entries_that_are_due_go_by_tier_and_then_fewest_tries_first() {
+    world(1).run(ME, |process| async move {
+        let mailbox = process.mailbox(Settings { budget: 1, runs: true });
+        for (tier, label, tries) in [(Tier::Normal, "Once", 1), (Tier::Urgent, "Often", 4)] {
+            process.inbox.append(&note(tier, label)).unwrap();
+            for _ in 0..tries {
+                within(&mailbox, 1000).await.unwrap().release();
+            }
+        }
+        process.inbox.append(&note(Tier::Normal, "New")).unwrap();
+        process.host.sleep(1000).await;
+        assert_eq!(drain(process, 8000).await, [vec!["Often"], vec!["New", "Once"]]);
+    });
+}
+
+#[test]
+fn a_consumer_that_dies_of_a_critical_and_starts_once_an_hour_still_gets_to_the_rest() {
+    let mut world = world(1);
+    world.inbox(ME).append(&note(Tier::Critical, "Poison")).unwrap();
+    send(&mut world, 3, Tier::Normal);
+    for _ in 0..14 {
+        world.run(ME, |process| async move {
+            process.host.sleep(3_600_000).await;
+            let mailbox = process.mailbox(Settings::default());
+            while let Some(batch) = within(&mailbox, 0).await.filter(|batch| !is_poisoned(batch)) {
+                batch.commit().await.unwrap();
+            }
+        });
+    }
+    assert_eq!(statuses(&mut world), ["acked"; 3]);
+}
+
+/// Poison of any tier, local or remote, that makes its consumer throw or die, among healthy mail and every fault.
+#[test]
+fn healthy_mail_is_handled_whatever_lies_beside_it() {
+    for seed in 0..40 {
+        let (mut world, mut rng) = (world(seed), fastrand::Rng::with_seed(seed));
+        let opened = world.office.call("peer", &json!({ "verb": "threads.open", "subject": "Mail" }), world.now);
+        let (mut healthy, mut poisons) = (BTreeSet::new(), 0);
+        for index in 0..rng.usize(2..40) {
+            let is_poison = index == 0 || rng.u8(..10) == 0;
+            let label = if is_poison { "Poison".to_owned() } else { format!("Fine {index}") };
+            let tier = Tier::ALL[rng.usize(..4)];
+            if rng.bool() {
+                let thread = &opened["thread"]["id"];
+                let send =
+                    json!({ "verb": "messages.send", "to": ME, "thread": thread, "summary": label, "tier": tier });
+                world.office.call("peer", &send, world.now);
+            } else {
+                let kind = if rng.bool() { InboxKind::Update } else { InboxKind::Message };
+                world.inbox(ME).append(&Draft { kind, ..note(tier, &label) }).unwrap();
+            }
+            poisons += u64::from(is_poison);
+            healthy.extend((!is_poison).then_some(label));
+        }
+        let handled = Arc::new(Mutex::new(BTreeSet::new()));
+        let (record, budget) = (handled.clone(), 150 << rng.u32(..6));
+        world.launch(ME, move |process| consume_or_fail(process, budget, record.clone()));
+        world.faults = Faults { loss: 100, delay: 100, crash: 5, disk_crash: 300, ..Faults::default() };
+        let began = world.now;
+        let is_over = |world: &mut World| {
+            let found = world.inbox(ME).inspect().unwrap();
+            let rows = world.office.rows("messages", None, world.now);
+            let is_fair = rows.iter().all(|row| (row["status"] == "acked") == (row["summary"] != "Poison"));
+            is_fair && *lock(&handled) == healthy && found.pending == poisons
+        };
+        while !is_over(&mut world) {
+            assert!(world.now < began + 600_000, "seed {seed} handled only {:?}", lock(&handled));
+            let check_at = world.now + 5000;
+            while world.now < check_at {
+                world.turn();
+            }
+            world.faults = Faults::default();
+        }
+    }
+}
+
+async fn consume_or_fail(process: Process, budget: usize, handled: Arc<Mutex<BTreeSet<String>>>) {
+    let mailbox = process.mailbox(Settings { budget, runs: true });
+    while let Ok(Some(batch)) = mailbox.next_while(None, || true).await {
+        assert!(batch.tries <= 3 || batch.entries.len() == 1);
+        process.host.sleep(process.below(2) * process.below(1500)).await;
+        if !is_poisoned(&batch) {
+            lock(&handled).extend(labels(&batch));
+            let _ = batch.commit().await;
+        } else if process.below(2) == 0 {
+            return process.disk.die_after(0);
+        }
+    }
+}
+
+/// The bytes that are read from the disk and written to it, for each entry of a backlog that is drained.
+fn cost_of_draining(count: usize, is_remote: bool, holds_cursor: bool) -> u64 {
+    let mut world = world(1);
+    if holds_cursor {
+        world.inbox(ME).append(&note(Tier::Critical, "Poison")).unwrap();
+    }
+    match is_remote {
+        true => send(&mut world, count, Tier::Normal),
+        false => drop(world.inbox(ME).append_batch(&vec![note(Tier::Normal, "Hi"); count], true).unwrap()),
+    }
+    let drain = move |process: Process| async move {
+        let (mailbox, mut left) = (process.mailbox(Settings { budget: 1000, runs: true }), count);
+        let before = process.disk.bytes_read() + process.disk.bytes_written();
+        while left > 0 {
+            let batch = within(&mailbox, 60_000).await.unwrap();
+            if !is_poisoned(&batch) {
+                batch.commit().await.unwrap();
+                left -= batch.entries.len();
+            }
+        }
+        (process.disk.bytes_read() + process.disk.bytes_written() - before) / count as u64
+    };
+    world.run(ME, drain).unwrap()
+}
+
+#[test]
+fn an_entry_costs_the_same_however_long_the_backlog() {
+    for (is_remote, holds_cursor) in [(false, false), (false, true), (true, false), (true, true)] {
+        let [short, long] = [500, 2500].map(|count| cost_of_draining(count, is_remote, holds_cursor));
+        assert!(long < short * 5 / 4, "{short} and {long} bytes; remote {is_remote}, cursor held {holds_cursor}");
+    }
+}
+
+#[test]
+fn a_line_that_is_deleted_by_hand_is_neither_handed_out_nor_made_the_cursor() {
+    world(1).run(ME, |process| async move {
+        let entries =
+            process.inbox.append_batch(&["Poison", "Fine"].map(|body| note(Tier::Normal, body)), true).unwrap();
+        let mailbox = process.mailbox(Settings { budget: 1, runs: true });
+        let batch = within(&mailbox, 0).await.unwrap();
+        process.disk.put(process.inbox.path(), format!("{}\n", entries[1].json).as_bytes()).unwrap();
+        batch.commit().await.unwrap();
+        assert_eq!(process.inbox.read_cursor().unwrap(), None);
+        assert_eq!(labels(&within(&mailbox, 0).await.unwrap()), ["Fine"]);
     });
 }
