@@ -4,7 +4,6 @@ mod channel;
 mod command;
 mod delegation;
 mod inbox;
-mod local;
 mod mailbox;
 mod office;
 mod runtime;
@@ -20,8 +19,6 @@ mod _native {
     use crate::delegation::{standing, start_settle};
     #[pymodule_export]
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
-    #[pymodule_export]
-    use crate::local::LocalServer;
     #[pymodule_export]
     use crate::mailbox::Mailbox;
     #[pymodule_export]

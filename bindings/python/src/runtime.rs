@@ -23,10 +23,6 @@ impl<T> PerProcess<T> {
         Self(Mutex::new(None))
     }
 
-    pub fn holding(value: T) -> Self {
-        Self(Mutex::new(Some((std::process::id(), value))))
-    }
-
     pub fn take(&self) -> Option<T> {
         let (owner, value) = lock(&self.0).take()?;
         if owner == std::process::id() {

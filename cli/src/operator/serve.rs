@@ -1,11 +1,14 @@
 //! `sortroom serve`.
 
+mod parent;
+
 use std::net::ToSocketAddrs;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use futures_util::future::OptionFuture;
 use sortroom_server::{Config, Server, TlsFiles};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -42,6 +45,9 @@ pub struct Serve {
     /// What to log on standard error: off, error, warn, info or debug
     #[arg(long, env = "SORTROOM_LOG", default_value = "info", value_name = "LEVEL")]
     log: LevelFilter,
+    /// Issue tokens to the program that started this one, and end when it does
+    #[arg(long, hide = true)]
+    for_parent: bool,
 }
 
 impl Serve {
@@ -65,6 +71,7 @@ impl Serve {
         let stop = runtime.block_on(async { signals::stop() })?;
         let mut server =
             Server::start_with(config, |desk| crate::mcp::routes(desk, &origins).merge(crate::dashboard::routes()))?;
+        let dismissed = self.for_parent.then(|| parent::attend(self.database));
         println!("listening on {}", server.url());
         runtime.block_on(async {
             let died = async {
@@ -74,6 +81,7 @@ impl Serve {
             };
             tokio::select! {
                 () = stop => Ok(()),
+                Some(()) = OptionFuture::from(dismissed) => Ok(()),
                 () = died => bail!("the post office's engine has stopped"),
             }
         })?;
