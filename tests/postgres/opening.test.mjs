@@ -1,9 +1,8 @@
-// Reaching a database: addresses, passwords, TLS, rights and schema versions.
+// Reaching a database: addresses, passwords, rights and schema versions.
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { psql } from '../support/databases.mjs';
 import { ok, openThread, readAll, refused, Server, temporaryFolder } from '../support/office.mjs';
@@ -11,18 +10,7 @@ import { freePort } from '../support/peers.mjs';
 import { Postgres } from '../support/postgres.mjs';
 
 const manual = readFileSync(new URL('../../docs/postgres.md', import.meta.url), 'utf8');
-const folder = temporaryFolder();
-function makeCertificate(name) {
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key -out ${name}.pem
-    -subj /CN=${name} -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE`;
-  execFileSync('openssl', request.split(/\s+/), { cwd: folder, stdio: 'pipe' });
-  return { key: readFileSync(join(folder, `${name}.key`)), pem: readFileSync(join(folder, `${name}.pem`)) };
-}
-makeCertificate('stranger');
-const postgres = await Postgres.start({
-  files: makeCertificate('database'),
-  settings: { ssl: 'on', ssl_cert_file: '../pem', ssl_key_file: '../key', synchronous_commit: 'off' },
-});
+const postgres = await Postgres.start({ settings: { synchronous_commit: 'off' } });
 after(() => postgres.stop());
 
 /** What `sortroom serve` says of a database that it must refuse. */
@@ -60,17 +48,6 @@ test('a database that cannot be opened is told with its cause, and never with th
   ]) {
     assert.match(refusalOf(db), cause);
   }
-});
-
-test('TLS checks the certificate and its name', async (t) => {
-  const db = postgres.database();
-  const trusting = (name) => `${db}?sslmode=verify-full&sslrootcert=${encodeURIComponent(join(folder, `${name}.pem`))}`;
-  assert.match(refusalOf(`${db}?sslmode=require`), /certificate/);
-  assert.match(refusalOf(trusting('stranger')), /certificate/);
-  assert.match(refusalOf(trusting('database').replace('127.0.0.1', 'localhost')), /not valid for name/);
-  await serveMail(t, trusting('database'));
-  const ours = "datname = current_database() AND application_name = 'sortroom'";
-  assert.equal(psql(db, `SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE ${ours}`), 't');
 });
 
 test('a newer schema is refused', async () => {

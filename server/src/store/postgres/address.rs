@@ -1,23 +1,20 @@
 //! Where the database is, and whom to trust on the way there.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::failure;
+use super::tls::{self, Check};
 use crate::store::{StoreError, StoreResult};
 
 #[derive(Clone)]
 pub struct Address {
     pub config: Config,
     pub tls: MakeRustlsConnect,
+    check: Check,
 }
 
 impl Address {
@@ -28,8 +25,8 @@ impl Address {
         let (mut mode, mut roots_file, mut others) = (None, None, Vec::new());
         for (number, option) in (1..).zip(options) {
             match option.split_once('=') {
-                Some(("sslmode", value)) => mode = Some(ssl_mode(value)?),
-                Some(("sslrootcert", "system")) => {}
+                Some(("sslmode", value)) => mode = Some(value),
+                Some(("sslrootcert", "system")) => roots_file = None,
                 Some(("sslrootcert", path)) => roots_file = Some(percent_decode_str(path).decode_utf8_lossy()),
                 // The driver's own error would quote it.
                 _ if format!("postgres://?{option}").parse::<Config>().is_err() => {
@@ -42,24 +39,21 @@ impl Address {
         }
         let mut config: Config = format!("{place}?{}", others.join("&")).parse()?;
         let needs_tls = roots_file.is_some() || !is_this_machine(&config);
-        config.ssl_mode(mode.unwrap_or(if needs_tls { SslMode::Require } else { SslMode::Disable }));
+        let (mode, check) =
+            ssl_mode(mode.unwrap_or(if needs_tls { "require" } else { "disable" }), roots_file.is_some())?;
+        config.ssl_mode(mode);
         if config.get_application_name().is_none() {
             config.application_name("sortroom");
         }
+        Ok(Self { config, tls: tls::connector(check, roots_file.as_deref())?, check })
+    }
 
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match roots_file {
-            _ if config.get_ssl_mode() == SslMode::Disable => Vec::new(),
-            Some(path) => read_certificates(&path)?,
-            None => rustls_native_certs::load_native_certs().certs,
-        });
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere")]
-        let tls = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .map_err(|error| failure(&error))?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+    /// A failure to connect, with its remedies if the certificate was refused.
+    pub fn explain(&self, error: tokio_postgres::Error) -> StoreError {
+        match tls::remedies(&error, self.check) {
+            Some(remedies) => StoreError::Other(format!("{}. {remedies}", StoreError::from(error))),
+            None => error.into(),
+        }
     }
 }
 
@@ -86,21 +80,17 @@ fn malformed(cause: &str) -> StoreError {
     StoreError::Other(format!("the PostgreSQL URL cannot be used: {cause}"))
 }
 
-/// Whenever TLS is used, the certificate and its name are checked.
-fn ssl_mode(word: &str) -> StoreResult<SslMode> {
+fn ssl_mode(word: &str, has_roots_file: bool) -> StoreResult<(SslMode, Check)> {
     match word {
-        "disable" => Ok(SslMode::Disable),
-        "prefer" => Ok(SslMode::Prefer),
-        "require" | "verify-ca" | "verify-full" => Ok(SslMode::Require),
-        _ => Err(StoreError::Other("sslmode must be disable, prefer, require, verify-ca or verify-full".into())),
-    }
-}
-
-fn read_certificates(path: &str) -> StoreResult<Vec<CertificateDer<'static>>> {
-    match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        Ok(_) => Err(StoreError::Other(format!("sslrootcert {path}: there is no PEM certificate in it"))),
-        Err(cause) => Err(StoreError::Other(format!("sslrootcert {path}: {cause}"))),
+        "disable" => Ok((SslMode::Disable, Check::Nothing)),
+        "prefer" => Ok((SslMode::Prefer, Check::ChainAndName)),
+        "no-verify" => Ok((SslMode::Require, Check::Nothing)),
+        // Anyone can get a certificate from the system's authorities, so with those only the name proves anything.
+        "verify-ca" if has_roots_file => Ok((SslMode::Require, Check::Chain)),
+        "require" | "verify-ca" | "verify-full" => Ok((SslMode::Require, Check::ChainAndName)),
+        _ => Err(StoreError::Other(
+            "sslmode must be disable, prefer, no-verify, require, verify-ca or verify-full".into(),
+        )),
     }
 }
 

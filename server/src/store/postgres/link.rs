@@ -66,7 +66,8 @@ impl Link {
             .get_connect_timeout()
             .map_or(Duration::ZERO, |each| each.saturating_mul(address.config.get_hosts().len() as u32));
         within(limit.max(CONNECT_LIMIT), async {
-            let (client, connection) = address.config.connect(address.tls.clone()).await?;
+            let (client, connection) =
+                address.config.connect(address.tls.clone()).await.map_err(|error| address.explain(error))?;
             let mut link = Self { client, connection, statements: HashMap::default() };
             beside(&mut link.connection, async { Ok(link.client.batch_execute(setup).await?) }).await?;
             Ok(link)

@@ -8,6 +8,7 @@ mod dialect;
 mod link;
 mod listener;
 mod queue;
+mod tls;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
