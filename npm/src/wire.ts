@@ -67,6 +67,8 @@ export type MessagesRead = {
   id?: string | null | undefined;
   from?: string | null | undefined;
   to?: string | null | undefined;
+  /** Only unacked mail of this tier. */
+  tier?: Tier | null | undefined;
   order?: Order | null | undefined;
   /** `false` leaves out each message's `body` and each run's `text`. */
   bodies?: boolean | null | undefined;
@@ -76,6 +78,8 @@ export type MessagesRead = {
   renew?: Array<string> | null | undefined;
   /** Leases to give back, without spending an attempt. */
   release?: Array<string> | null | undefined;
+  /** With `lease_ms`: leases whose runs the caller is still working on, and is not to be given again. */
+  working?: Array<string> | null | undefined;
 };
 
 /** Whose messages a read shows, in place of the caller's unacked mail. */
@@ -84,7 +88,8 @@ export type MailBox = "sent" | "thread" | "all";
 /** Which rows a read shows in place of messages. */
 export type View = "threads" | "handoffs" | "runs";
 
-export type Order = "oldest" | "newest";
+/** `tier` is for unacked mail: the most pressing first, and within a tier new before seen. */
+export type Order = "oldest" | "newest" | "tier";
 
 export type MessagesAck = {
   /** The message's id. */
@@ -149,9 +154,11 @@ export type AgentsReply = {
 export type Agent = {
   id: string;
   name: string;
-  /** Waiting for mail now, or seen within a minute. */
+  /** It has a live token, and is waiting for mail now or was seen within a minute. */
   online: boolean;
   last_seen_at: string | null;
+  /** Whether it has a token that is neither expired nor revoked. */
+  has_token?: boolean;
   /** With `stats`: how many of its messages are not acked. */
   unacked?: number;
   /** With `stats`: when the oldest of those was sent, or null if there is none. */
@@ -181,6 +188,8 @@ export type MessageReply = {
   message: Message;
   /** After a send to a list or to `"*"`: one for each recipient, without the `body` that they share. */
   messages?: Array<Message>;
+  /** After a send: the recipients that are not online, if there are any. */
+  offline?: Array<string>;
   ignored?: Array<string>;
 };
 

@@ -8,7 +8,7 @@ Recipients: TypeAlias = str | list[str]
 SendIntent: TypeAlias = Literal["inform", "request", "respond"]
 MailBox: TypeAlias = Literal["sent", "thread", "all"]
 View: TypeAlias = Literal["threads", "handoffs", "runs"]
-Order: TypeAlias = Literal["oldest", "newest"]
+Order: TypeAlias = Literal["oldest", "newest", "tier"]
 Intent: TypeAlias = Literal["inform", "request", "respond", "handoff_request", "handoff_respond"]
 MessageStatus: TypeAlias = Literal["sent", "read", "acked"]
 Tier: TypeAlias = Literal["critical", "urgent", "normal", "deferred"]
@@ -92,6 +92,8 @@ class MessagesRead(TypedDict, total=False):
     id: str | None
     from_: str | None
     to: str | None
+    #: Only unacked mail of this tier.
+    tier: Tier | None
     order: Order | None
     #: `false` leaves out each message's `body` and each run's `text`.
     bodies: bool | None
@@ -101,6 +103,8 @@ class MessagesRead(TypedDict, total=False):
     renew: list[str] | None
     #: Leases to give back, without spending an attempt.
     release: list[str] | None
+    #: With `lease_ms`: leases whose runs the caller is still working on, and is not to be given again.
+    working: list[str] | None
 
 
 _MessagesAck = TypedDict("_MessagesAck", {
@@ -191,7 +195,7 @@ class AgentsReply(_AgentsReply, total=False):
 _Agent = TypedDict("_Agent", {
     "id": "str",
     "name": "str",
-    #: Waiting for mail now, or seen within a minute.
+    #: It has a live token, and is waiting for mail now or was seen within a minute.
     "online": "bool",
     "last_seen_at": "str | None",
 })
@@ -199,6 +203,8 @@ _Agent = TypedDict("_Agent", {
 
 class Agent(_Agent, total=False):
     """The keys of `Agent`."""
+    #: Whether it has a token that is neither expired nor revoked.
+    has_token: bool
     #: With `stats`: how many of its messages are not acked.
     unacked: int
     #: With `stats`: when the oldest of those was sent, or null if there is none.
@@ -243,6 +249,8 @@ class MessageReply(_MessageReply, total=False):
     """The keys of `MessageReply`."""
     #: After a send to a list or to `"*"`: one for each recipient, without the `body` that they share.
     messages: list[Message]
+    #: After a send: the recipients that are not online, if there are any.
+    offline: list[str]
     ignored: list[str]
 
 

@@ -101,7 +101,7 @@ impl Request {
                 Some(Recipients::Many(names)) => names.len() + count(&send.context_refs),
                 _ => count(&send.context_refs),
             },
-            Input::MessagesRead(read) => count(&read.renew) + count(&read.release),
+            Input::MessagesRead(read) => count(&read.renew) + count(&read.release) + count(&read.working),
             _ => 0,
         };
         let calls = self.0.all();

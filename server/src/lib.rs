@@ -16,6 +16,7 @@ mod limits;
 mod load;
 pub mod prune;
 mod refusal;
+mod scheduler;
 mod scope;
 mod server;
 pub mod store;
@@ -24,5 +25,7 @@ mod verbs;
 
 pub use http::TlsFiles;
 pub use refusal::Reply;
+pub use scheduler::Scheduler;
 pub use scope::Scope;
 pub use server::{Config, Server, StartError};
+pub use time::Now;

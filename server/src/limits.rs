@@ -94,6 +94,17 @@ fn check_read(read: &MessagesRead) -> Check {
     duration("lease_ms", read.lease_ms)?;
     items("renew", read.renew.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
     items("release", read.release.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
+    items("working", read.working.as_ref().map_or(0, Vec::len), MAX_LEASES)?;
+    let is_by_tier = read.order == Some(Order::Tier);
+    let is_unacked_mail = read.r#box.is_none() && read.view.is_none() && read.status.as_deref() != Some("acked");
+    if (is_by_tier || read.tier.is_some()) && (!is_unacked_mail || is_about_leases(read)) {
+        return Err("`tier` and `order: \"tier\"` are for reading the caller's own unacked mail.".into());
+    }
+    if is_by_tier && read.after.is_some() {
+        return Err(
+            "`order: \"tier\"` takes no `after`, since new mail may come first. Page through one `tier`.".into()
+        );
+    }
     let browsing = [
         ("after", read.after.is_some()),
         ("box", read.r#box.is_some()),

@@ -44,13 +44,13 @@ impl Load {
 }
 
 /// One request's part of the load, which is given back when this is dropped.
-pub struct Tab {
+pub struct Reservation {
     pub load: Arc<Load>,
     request_bytes: AtomicUsize,
     reply_bytes: AtomicUsize,
 }
 
-impl Tab {
+impl Reservation {
     pub fn open(load: &Arc<Load>) -> Arc<Self> {
         Arc::new(Self { load: load.clone(), request_bytes: 0.into(), reply_bytes: 0.into() })
     }
@@ -64,10 +64,6 @@ impl Tab {
         }
         self.release_request();
         Err(self.load.refuse("the requests under way have reached their limit of 64 MiB"))
-    }
-
-    pub fn request_bytes(&self) -> usize {
-        self.request_bytes.load(Relaxed)
     }
 
     pub fn release_request(&self) {
@@ -87,7 +83,7 @@ impl Tab {
     }
 }
 
-impl Drop for Tab {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.release_request();
         self.load.reply_bytes.fetch_sub(*self.reply_bytes.get_mut(), Relaxed);

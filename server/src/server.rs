@@ -10,8 +10,9 @@ use futures_channel::oneshot;
 use tokio::net::TcpSocket;
 use tokio::runtime::{Builder, Runtime};
 
+use crate::Scheduler;
 use crate::engine::Engine;
-use crate::http::{self, Desk, Door, Office, TlsFiles};
+use crate::http::{self, Acceptor, HttpState, TlsFiles};
 use crate::store::{self, StoreError, StoreResult};
 
 /// Thousands of agents may reconnect in the same moment after a restart.
@@ -64,7 +65,7 @@ pub enum StartError {
 /// A running post office. Dropping it finishes the requests under way and stops it.
 pub struct Server {
     url: String,
-    desk: Desk,
+    scheduler: Scheduler,
     running: Option<Running>,
 }
 
@@ -80,8 +81,8 @@ impl Server {
         Self::start_with(config, |_| Router::new())
     }
 
-    /// Also serves the program's own routes, which may call the post office through the [`Desk`].
-    pub fn start_with(config: Config, extra: impl FnOnce(&Desk) -> Router) -> Result<Self, StartError> {
+    /// Also serves the program's own routes, which may call the post office through the [`Scheduler`].
+    pub fn start_with(config: Config, extra: impl FnOnce(&Scheduler) -> Router) -> Result<Self, StartError> {
         let origins = config.allowed_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
         let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose().map_err(StartError::Tls)?;
         // The engine has a thread to itself.
@@ -92,20 +93,20 @@ impl Server {
         let entered = runtime.enter();
         let listener = listen(config.listen).map_err(|error| StartError::Listen(config.listen, error))?;
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let (desk, engine) = Desk::open(Engine::new(store, None))?;
+        let (scheduler, engine) = Scheduler::start(Engine::new(store, None))?;
         let Config { max_connections, idle_timeout, .. } = config;
-        let office = Office { desk: desk.clone(), idle_timeout };
-        let router = http::router(office.clone(), extra(&desk), origins);
-        let door = Door { listener, tls, max_connections, office };
+        let state = HttpState { scheduler: scheduler.clone(), idle_timeout };
+        let router = http::router(state.clone(), extra(&scheduler), origins);
+        let acceptor = Acceptor { listener, tls, max_connections, state };
         let (stop_accepting, stop) = oneshot::channel();
         let (still_serving, drained) = std::sync::mpsc::channel();
         runtime.spawn(async move {
-            door.serve(router, stop).await;
+            acceptor.serve(router, stop).await;
             drop(still_serving);
         });
         drop(entered);
         tracing::info!(version = env!("CARGO_PKG_VERSION"), url, max_connections, "started");
-        Ok(Self { url, desk, running: Some(Running { runtime, stop_accepting, drained, engine }) })
+        Ok(Self { url, scheduler, running: Some(Running { runtime, stop_accepting, drained, engine }) })
     }
 
     pub fn url(&self) -> &str {
@@ -122,10 +123,10 @@ impl Server {
         let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return Ok(()) };
         tracing::info!("draining");
         drop(stop_accepting);
-        self.desk.clerk.drain();
+        self.scheduler.drain();
         let _ = drained.recv();
         runtime.shutdown_background();
-        self.desk.clerk.stop();
+        self.scheduler.stop();
         let closed = engine.join().unwrap_or(Ok(()));
         tracing::info!("stopped");
         closed

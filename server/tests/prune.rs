@@ -21,7 +21,7 @@ struct Office {
 impl Office {
     fn call(&mut self, agent: usize, call: &Value) -> Value {
         let (job, mut reply) = Job::new(&self.tokens[agent], Request::parse(call.to_string().as_bytes()));
-        self.engine.handle(vec![job], self.now);
+        self.engine.handle(vec![job], sortroom_server::Now::at(self.now));
         let reply = reply.try_recv().unwrap().unwrap();
         assert!(reply.status < 500, "{call}: {}", reply.body);
         serde_json::from_str(&reply.body).unwrap()

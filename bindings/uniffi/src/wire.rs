@@ -50,7 +50,7 @@ words! {
     Started { Started }
     MailBox { Sent, Thread, All }
     View { Threads, Handoffs, Runs }
-    Order { Oldest, Newest }
+    Order { Oldest, Newest, Tier }
     InboxKind { Update, Urgent, Final, Message, Completed }
 }
 
@@ -64,7 +64,7 @@ records! {
     MessagesRead {} optional {
         thread: String, status: String, limit: u64, wait_ms: u64, after: String, peek: bool, r#box: MailBox,
         view: View, id: String, from: String, to: String, order: Order, bodies: bool, lease_ms: u64,
-        renew: Vec<String>, release: Vec<String>
+        renew: Vec<String>, release: Vec<String>, working: Vec<String>, tier: Tier
     };
     HandoffRequest { thread: String } optional {
         to: String, summary: String, deadline_ms: u64, idempotency_key: String
@@ -77,7 +77,7 @@ records! {
     };
 
     Agent { id: String, name: String, online: bool, last_seen_at: Option<String> } optional {
-        unacked: u64, oldest_unacked_at: Option<String>, open_runs: u64
+        unacked: u64, oldest_unacked_at: Option<String>, open_runs: u64, has_token: bool
     };
     Message {
         id: String, thread: String, from: Option<String>, to: String, intent: Intent, summary: String,
@@ -98,7 +98,7 @@ records! {
 
     AgentsReply { caller: String, scopes: Vec<String>, agents: Vec<Agent> } optional { ignored: Vec<String> };
     ThreadReply { thread: Thread } optional { ignored: Vec<String> };
-    MessageReply { message: Message } optional { messages: Vec<Message>, ignored: Vec<String> };
+    MessageReply { message: Message } optional { messages: Vec<Message>, ignored: Vec<String>, offline: Vec<String> };
     MessagesPage { messages: Vec<Message>, cursor: String } optional { ignored: Vec<String> };
     HandoffReply { handoff: Handoff } optional { ignored: Vec<String> };
     HandoffResponseReply { handoff: Handoff, thread: Thread } optional { ignored: Vec<String> };

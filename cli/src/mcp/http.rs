@@ -16,7 +16,8 @@ use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest};
 use sortroom_core::postoffice::config::DEFAULT_URL;
 use sortroom_core::postoffice::{Client, MAX_REQUEST_BYTES};
 use sortroom_server::Reply;
-use sortroom_server::http::{Desk, bearer_token};
+use sortroom_server::Scheduler;
+use sortroom_server::http::bearer_token;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::Tools;
@@ -28,7 +29,7 @@ struct Endpoint {
 }
 
 /// `allowed_origins` are those of `--allow-origin`, which the server has checked.
-pub fn routes(desk: &Desk, allowed_origins: &[String]) -> Router {
+pub fn routes(scheduler: &Scheduler, allowed_origins: &[String]) -> Router {
     let as_sent = |origin: &String| origin.trim_end_matches('/').to_ascii_lowercase().parse().ok();
     let origins: Vec<HeaderValue> = allowed_origins.iter().filter_map(as_sent).collect();
     // A page that rebinds a name to this address has a foreign origin and no token, so any `Host` is safe.
@@ -44,7 +45,7 @@ pub fn routes(desk: &Desk, allowed_origins: &[String]) -> Router {
         .expose_headers([WWW_AUTHENTICATE]);
     let endpoint = Endpoint {
         service: StreamableHttpService::new(|| Ok(Tools(None)), Arc::default(), config),
-        host: Arc::new(InProcess { desk: desk.clone(), tokio: TokioHost::default() }),
+        host: Arc::new(InProcess { scheduler: scheduler.clone(), tokio: TokioHost::default() }),
         origins,
     };
     Router::new().route("/mcp", any(serve).layer(cors)).with_state(Arc::new(endpoint))
@@ -62,7 +63,7 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> R
     }
     let token = bearer_token(request.headers()).unwrap_or_default();
     // An empty batch does nothing but have its token checked.
-    let check = endpoint.host.desk.call(token, b"[]").await;
+    let check = endpoint.host.scheduler.call(token, b"[]").await;
     if check.status != 200 {
         return check.into_response();
     }
@@ -71,17 +72,18 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> R
     endpoint.service.handle(request).await.into_response()
 }
 
-/// Takes a client's calls to this server's own desk, whatever their URL.
+/// Takes a client's calls to this server's own scheduler, whatever their URL.
 struct InProcess {
-    desk: Desk,
+    scheduler: Scheduler,
     tokio: TokioHost,
 }
 
 impl Host for InProcess {
     fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>> {
-        let desk = self.desk.clone();
+        let scheduler = self.scheduler.clone();
         Box::pin(async move {
-            let reply = desk.call(request.authorization.trim_start_matches("Bearer "), request.body.as_bytes()).await;
+            let reply =
+                scheduler.call(request.authorization.trim_start_matches("Bearer "), request.body.as_bytes()).await;
             Ok(HttpReply { status: reply.status, has_protocol: true, retry_after: None, body: reply.body.into() })
         })
     }

@@ -62,7 +62,7 @@ impl Verb {
             }
             Self::MessagesRead => [
                 "wait_ms", "after", "peek", "box", "view", "id", "from", "to", "order", "bodies", "lease_ms", "renew",
-                "release",
+                "release", "working", "tier",
             ]
             .contains(&field),
             Self::HandoffRequest => field == "deadline_ms",

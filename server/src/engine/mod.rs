@@ -4,6 +4,7 @@
 //! missed, and a read that a send wakes is answered in that send's own transaction.
 
 mod group;
+mod lease_timers;
 mod presence;
 mod tally;
 mod waiting;
@@ -13,6 +14,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use futures_channel::oneshot;
 use group::{Errand, Group};
+pub(crate) use lease_timers::Hold;
+use lease_timers::LeaseTimers;
 pub(crate) use presence::Presence;
 use sortroom_core::postoffice::MAX_WAIT_MS;
 pub(crate) use tally::Tally;
@@ -21,9 +24,10 @@ use waiting::Waiting;
 use crate::call::{Calls, Request};
 use crate::id::{Key, org_of};
 use crate::ledger::{Caller, Ledger, TokenHash};
-use crate::load::Tab;
+use crate::load::Reservation;
 use crate::refusal::{Refusal, Reply};
 use crate::store::{News, Store, StoreResult};
+use crate::time::Now;
 
 /// How often deadlines, revocations and other processes' changes are looked for.
 const TICK_MS: i64 = 200;
@@ -34,7 +38,7 @@ pub struct Job {
     calls: Calls,
     reply_to: oneshot::Sender<Reply>,
     /// Without one, its memory is not counted.
-    pub(crate) tab: Option<Arc<Tab>>,
+    pub(crate) reservation: Option<Arc<Reservation>>,
     /// When it first found no room for its reply.
     crowded_since: Option<i64>,
 }
@@ -43,12 +47,10 @@ impl Job {
     /// Dropping the receiver withdraws a read that is waiting.
     pub fn new(token: &str, request: Request) -> (Self, oneshot::Receiver<Reply>) {
         let (reply_to, reply) = oneshot::channel();
-        (Self { token: TokenHash::of(token), calls: request.0, reply_to, tab: None, crowded_since: None }, reply)
-    }
-
-    /// The memory that it holds, which is also a fair measure of its work.
-    pub(crate) fn size(&self) -> usize {
-        self.tab.as_deref().map_or(0, Tab::request_bytes)
+        (
+            Self { token: TokenHash::of(token), calls: request.0, reply_to, reservation: None, crowded_since: None },
+            reply,
+        )
     }
 
     fn answer(self, reply: impl Into<Reply>) {
@@ -63,6 +65,9 @@ pub struct Engine {
     waiting: Waiting,
     tally: Tally,
     next_tick: i64,
+    next_due: i64,
+    timers: LeaseTimers,
+    is_in_touch: bool,
     is_draining: bool,
 }
 
@@ -76,6 +81,9 @@ impl Engine {
             waiting: Waiting::default(),
             tally: Tally::default(),
             next_tick: 0,
+            next_due: 0,
+            timers: LeaseTimers::default(),
+            is_in_touch: true,
             is_draining: false,
         }
     }
@@ -92,7 +100,7 @@ impl Engine {
 
     /// When [`Engine::handle`] must next be called, even with no jobs.
     pub fn next_due(&self) -> i64 {
-        self.waiting.next_expiry().map_or(self.next_tick, |expiry| expiry.min(self.next_tick))
+        self.next_due
     }
 
     /// For the loop that runs the engine, which owes the store its [`Store::settle`].
@@ -106,41 +114,55 @@ impl Engine {
     }
 
     /// Answers or parks each job, and does whatever else is due at `now`.
-    pub fn handle(&mut self, jobs: Vec<Job>, now: i64) {
+    pub fn handle(&mut self, jobs: Vec<Job>, now: Now) {
         let mut group = Group::default();
-        // The second test catches a clock that was set back.
-        let is_tick = now >= self.next_tick || now < self.next_tick - TICK_MS;
+        self.timers.excuse(if self.is_in_touch { now.steady - self.next_due } else { i64::MAX }, now);
+        let is_tick = now.steady >= self.next_tick;
         if is_tick {
-            self.next_tick = now + TICK_MS;
-            if let Err(error) = self.tick(&mut group, now) {
-                tracing::error!(%error, "cannot look for what is due");
-            }
+            self.next_tick = now.steady + TICK_MS;
+            let ticked = self.tick(&mut group, now);
+            self.is_in_touch =
+                ticked.inspect_err(|error| tracing::error!(%error, "cannot look for what is due")).is_ok();
         }
         if is_tick || self.ledger.store.has_news() {
             self.hear_news(&mut group);
         }
-        group.errands.extend(self.waiting.take_expired(if self.is_draining { i64::MAX } else { now }));
+        group.lapsed.extend(self.timers.lapsed(now));
+        group.errands.extend(self.waiting.take_expired(if self.is_draining { i64::MAX } else { now.steady }));
         // A token may have been revoked or have expired while its read waited.
         for errand in std::mem::take(&mut group.errands) {
             self.admit(errand.job, errand.wait_until, now, &mut group);
         }
         for job in jobs {
             let wait_ms = job.calls.wait_ms().min(MAX_WAIT_MS) as i64;
-            self.admit(job, now + wait_ms, now, &mut group);
+            self.admit(job, now.steady + wait_ms, now, &mut group);
         }
-        group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);
+        let is_stored = group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);
+        self.is_in_touch &= is_stored;
+        for (run, hold) in self.ledger.holds.drain(..).filter(|_| is_stored) {
+            match hold {
+                Some(hold) => self.timers.start(hold, now),
+                None => self.timers.stop(run),
+            }
+        }
+        let dues = [self.waiting.next_expiry(), self.timers.next_due(now)];
+        self.next_due = dues.into_iter().flatten().fold(self.next_tick, i64::min);
     }
 
-    fn admit(&mut self, job: Job, wait_until: i64, now: i64, group: &mut Group) {
+    fn admit(&mut self, job: Job, wait_until: i64, now: Now, group: &mut Group) {
         let caller = match self.callers.get(&job.token) {
             Some(caller) => Ok(Some(*caller)),
             None => self.ledger.caller(job.token),
         };
         match caller {
-            Ok(Some(caller)) if caller.expires_at.is_none_or(|expiry| expiry > now) => {
+            Ok(Some(caller)) if caller.expires_at.is_none_or(|expiry| expiry > now.wall) => {
                 self.callers.insert(job.token, caller);
-                self.waiting.presence.saw(caller.agent, now);
-                let latest = if self.is_draining { now } else { caller.expires_at.unwrap_or(i64::MAX) };
+                self.waiting.presence.saw(caller.agent, now.wall);
+                let latest = if self.is_draining {
+                    now.steady
+                } else {
+                    caller.expires_at.map_or(i64::MAX, |at| now.steady.saturating_add(at - now.wall))
+                };
                 group.errands.push(Errand { job, caller, wait_until: wait_until.min(latest) });
             }
             Ok(_) => job.answer(Refusal::unauthorized()),
@@ -158,7 +180,9 @@ impl Engine {
         group.errands.extend(self.waiting.take_expired(i64::MAX));
     }
 
-    fn tick(&mut self, group: &mut Group, now: i64) -> StoreResult<()> {
+    fn tick(&mut self, group: &mut Group, now: Now) -> StoreResult<()> {
+        self.timers.survey(self.ledger.held_leases()?, now);
+        let now = now.wall;
         self.waiting.drop_abandoned();
         let revocations = self.ledger.revocations()?;
         let has_revoked = std::mem::replace(&mut self.revocations, revocations) != revocations;

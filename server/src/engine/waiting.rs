@@ -22,7 +22,7 @@ pub struct Waiting {
 impl Waiting {
     pub fn park(&mut self, mut errand: Errand, topic: Topic) {
         errand.job.crowded_since = None;
-        errand.job.tab.iter().for_each(|tab| tab.start_waiting());
+        errand.job.reservation.iter().for_each(|reservation| reservation.start_waiting());
         self.hold(errand.wait_until, errand, topic);
     }
 

@@ -1,4 +1,4 @@
-//! Reads requests and holds replies, each on its request's tab.
+//! Reads requests and holds replies, each within its request's reservation.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,19 +12,19 @@ use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use sortroom_core::postoffice::MAX_REQUEST_BYTES;
 
-use super::{JSON, Office, closing};
-use crate::load::Tab;
+use super::{HttpState, JSON, closing};
+use crate::load::Reservation;
 use crate::refusal::Refusal;
 
 /// Bytes are counted as they arrive, so that a length that is only declared takes no room from others.
-pub async fn read(mut body: Body, tab: &Tab, timeout: Duration) -> Result<Vec<u8>, Refusal> {
+pub async fn read(mut body: Body, reservation: &Reservation, timeout: Duration) -> Result<Vec<u8>, Refusal> {
     let incomplete = || Refusal::new(408, "request_incomplete", "The request's body did not arrive whole in time.");
     let reading = async {
         let mut bytes = Vec::new();
         while body.size_hint().lower() <= MAX_REQUEST_BYTES as u64 && bytes.len() <= MAX_REQUEST_BYTES {
             let Some(frame) = body.frame().await else { return Ok(bytes) };
             if let Some(data) = frame.map_err(|_| incomplete())?.data_ref() {
-                tab.add_request(data.len())?;
+                reservation.add_request(data.len())?;
                 bytes.extend_from_slice(data);
             }
         }
@@ -37,37 +37,37 @@ pub fn too_large() -> Refusal {
     Refusal::new(413, "request_too_large", "The request is over the limit of 4 MiB.")
 }
 
-/// A body that keeps its tab open until the last byte is written, or the connection is gone.
-pub fn held(content: impl AsRef<[u8]> + Send + 'static, tab: Arc<Tab>) -> Body {
+/// A body that keeps its reservation open until the last byte is written, or the connection is gone.
+pub fn held(content: impl AsRef<[u8]> + Send + 'static, reservation: Arc<Reservation>) -> Body {
     struct Held<T> {
         content: T,
-        _tab: Arc<Tab>,
+        _reservation: Arc<Reservation>,
     }
     impl<T: AsRef<[u8]>> AsRef<[u8]> for Held<T> {
         fn as_ref(&self) -> &[u8] {
             self.content.as_ref()
         }
     }
-    Bytes::from_owner(Held { content, _tab: tab }).into()
+    Bytes::from_owner(Held { content, _reservation: reservation }).into()
 }
 
 /// Puts the program's own routes under the same bounds as calls.
-pub async fn bound(State(office): State<Office>, request: Request, next: Next) -> Response {
+pub async fn bound(State(state): State<HttpState>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
-    let tab = office.desk.open_tab();
-    let body = match read(body, &tab, office.idle_timeout).await {
+    let reservation = state.scheduler.reserve();
+    let body = match read(body, &reservation, state.idle_timeout).await {
         Ok(body) => body,
         Err(refusal) => return closing(refusal),
     };
-    tab.start_waiting();
+    reservation.start_waiting();
     let (head, body) = next.run(Request::from_parts(head, body.into())).await.into_parts();
-    tab.release_request();
+    reservation.release_request();
     // A stream has no size to count. Nor is a page counted, which anyone may ask for and which is never copied.
     if body.size_hint().exact().is_none() || head.headers.get(CONTENT_TYPE).is_none_or(|media_type| media_type != JSON)
     {
         return Response::from_parts(head, body);
     }
     let content = body.collect().await.map(|collected| collected.to_bytes()).unwrap_or_default();
-    tab.add_reply(content.len());
-    Response::from_parts(head, held(content, tab))
+    reservation.add_reply(content.len());
+    Response::from_parts(head, held(content, reservation))
 }

@@ -17,8 +17,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use super::impatient::Impatient;
-use super::{Office, line};
+use super::write_timeout::WriteTimeout;
+use super::{HttpState, line};
 use crate::load::Load;
 use crate::refusal::Refusal;
 
@@ -29,11 +29,11 @@ const TURN_AWAY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Bounds a request's head, and the buffer that a connection keeps after a large body.
 pub const MAX_HEAD_BYTES: usize = 32 << 10;
 
-pub struct Door {
+pub struct Acceptor {
     pub listener: TcpListener,
     pub tls: Option<TlsAcceptor>,
     pub max_connections: usize,
-    pub office: Office,
+    pub state: HttpState,
 }
 
 /// Each connection holds one, and so does each read that waits on a line.
@@ -54,7 +54,7 @@ impl Places {
     }
 }
 
-impl Door {
+impl Acceptor {
     pub async fn serve(self, router: Router, stop: impl Future) {
         let drain = watch::Sender::new(false);
         sortroom_core::host::until(stop, self.accept(router, &drain)).await;
@@ -66,7 +66,7 @@ impl Door {
 
     async fn accept(self, router: Router, drain: &watch::Sender<bool>) {
         let free = Arc::new(Semaphore::new(self.max_connections.min(Semaphore::MAX_PERMITS)));
-        let places = Places { free, limit: self.max_connections, load: self.office.desk.load.clone() };
+        let places = Places { free, limit: self.max_connections, load: self.state.scheduler.load.clone() };
         let spare_places = Arc::new(Semaphore::new(MAX_TURNED_AWAY));
         let busy = super::turn_away(places.clone());
         loop {
@@ -82,48 +82,48 @@ impl Door {
             let _ = stream.set_nodelay(true);
             let (place, router, timeout) = tokio::select! {
                 biased;
-                Ok(place) = places.free.clone().acquire_owned() => (place, &router, self.office.idle_timeout),
+                Ok(place) = places.free.clone().acquire_owned() => (place, &router, self.state.idle_timeout),
                 Ok(place) = spare_places.clone().acquire_owned(), if places.free.available_permits() == 0 => {
                     (place, &busy, TURN_AWAY_TIMEOUT)
                 }
             };
-            let visit = Visit {
+            let connection = Connection {
                 _place: place,
                 router: router.clone(),
                 timeout,
-                office: self.office.clone(),
+                state: self.state.clone(),
                 places: places.clone(),
                 drain: drain.subscribe(),
             };
             match &self.tls {
-                None => tokio::spawn(visit.attend(stream)),
-                Some(tls) => tokio::spawn(visit.attend_securely(tls.accept(stream))),
+                None => tokio::spawn(connection.serve(stream)),
+                Some(tls) => tokio::spawn(connection.serve_tls(tls.accept(stream))),
             };
         }
     }
 }
 
 /// One connection.
-struct Visit {
+struct Connection {
     _place: OwnedSemaphorePermit,
     router: Router,
     timeout: Duration,
-    office: Office,
+    state: HttpState,
     places: Places,
     /// Draining is over once every one of these has been dropped.
     drain: watch::Receiver<bool>,
 }
 
-impl Visit {
-    async fn attend_securely(self, handshake: tokio_rustls::Accept<tokio::net::TcpStream>) {
+impl Connection {
+    async fn serve_tls(self, handshake: tokio_rustls::Accept<tokio::net::TcpStream>) {
         match timeout(self.timeout, handshake).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-            Ok(stream) => self.attend(stream).await,
+            Ok(stream) => self.serve(stream).await,
             Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
         }
     }
 
-    async fn attend(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let mut stream = Impatient::new(stream, self.timeout, self.office.desk.load.clone());
+    async fn serve(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+        let mut stream = WriteTimeout::new(stream, self.timeout, self.state.scheduler.load.clone());
         let (router, is_line) = (TowerToHyperService::new(self.router), AtomicBool::new(false));
         let service = service_fn(|request| {
             router
@@ -150,7 +150,7 @@ impl Visit {
                 let (reader, writer) = tokio::io::split(&mut stream);
                 let stop = draining(&mut self.drain);
                 // Boxed, so that the thousands of connections that are not lines do not carry its size.
-                Box::pin(line::serve(unread.chain(reader), writer, &self.office, &self.places, stop)).await.is_ok()
+                Box::pin(line::serve(unread.chain(reader), writer, &self.state, &self.places, stop)).await.is_ok()
             }
             served => served.err().is_none_or(|error| error.is_parse()),
         };

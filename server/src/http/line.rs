@@ -14,16 +14,16 @@ use tokio::io::{BufReader, BufWriter};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::connections::{MAX_HEAD_BYTES, Places};
-use super::{Office, bodies, retry_after_seconds, token_in};
+use super::{HttpState, bodies, retry_after_seconds, token_in};
 use crate::call::Request;
-use crate::load::Tab;
+use crate::load::Reservation;
 use crate::refusal::{Refusal, Reply};
 
 const BUFFER_BYTES: usize = 32 << 10;
 
 struct Frame {
     id: u32,
-    tab: Arc<Tab>,
+    reservation: Arc<Reservation>,
     authorization_bytes: usize,
     /// The authorization and then the request. A frame that withdraws a request has neither.
     content: Result<Vec<u8>, Refusal>,
@@ -33,38 +33,38 @@ struct Frame {
 pub async fn serve(
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
-    office: &Office,
+    state: &HttpState,
     places: &Places,
     stop: impl Future,
 ) -> io::Result<()> {
     let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
-    let frames = stream::unfold(reader, async |mut reader| Some((read_frame(&mut reader, office).await, reader)));
+    let frames = stream::unfold(reader, async |mut reader| Some((read_frame(&mut reader, state).await, reader)));
     let mut frames = pin!(frames.take_until(stop));
     let mut writer = BufWriter::with_capacity(BUFFER_BYTES, writer);
     let mut replies = FuturesUnordered::new();
     let mut withdrawals = HashMap::<u32, AbortHandle>::default();
-    let mut idle = pin!(sleep(office.idle_timeout));
+    let mut idle = pin!(sleep(state.idle_timeout));
     while !(frames.is_stopped() && replies.is_empty()) {
         tokio::select! {
             biased;
             Some(first) = replies.next() => {
                 let mut next = Some(first);
                 while let Some(answered) = next {
-                    if let Ok((id, reply, _tab)) = answered {
+                    if let Ok((id, reply, _reservation)) = answered {
                         withdrawals.remove(&id);
                         write_frame(&mut writer, id, &reply).await?;
                     }
                     next = replies.next().now_or_never().flatten();
                 }
                 writer.flush().await?;
-                idle.as_mut().reset(Instant::now() + office.idle_timeout);
+                idle.as_mut().reset(Instant::now() + state.idle_timeout);
             }
             frame = frames.next(), if !frames.is_stopped() => {
                 let Some(frame) = frame.transpose()? else { continue };
                 let id = frame.id;
                 withdrawals.remove(&id).inspect(AbortHandle::abort);
                 if !frame.content.as_ref().is_ok_and(Vec::is_empty) {
-                    let (reply, withdrawal) = abortable(submit(frame, office, places));
+                    let (reply, withdrawal) = abortable(submit(frame, state, places));
                     withdrawals.insert(id, withdrawal);
                     replies.push(reply);
                 }
@@ -75,27 +75,31 @@ pub async fn serve(
     writer.shutdown().await
 }
 
-fn submit(frame: Frame, office: &Office, places: &Places) -> impl Future<Output = (u32, Reply, Arc<Tab>)> + use<> {
-    let Frame { id, tab, authorization_bytes, content } = frame;
+fn submit(
+    frame: Frame,
+    state: &HttpState,
+    places: &Places,
+) -> impl Future<Output = (u32, Reply, Arc<Reservation>)> + use<> {
+    let Frame { id, reservation, authorization_bytes, content } = frame;
     let submitted = content.and_then(|content| {
         let (authorization, body) = content.split_at(authorization_bytes);
         let token = token_in(authorization).ok_or_else(Refusal::unauthorized)?;
         let request = Request::parse(body);
         // Elsewhere, a waiting read is bounded by the connection that it holds.
         let place = request.may_wait().then(|| places.try_take()).transpose()?;
-        Ok((office.desk.submit(token, request, &tab), place))
+        Ok((state.scheduler.submit(token, request, &reservation), place))
     });
     let reply = match submitted {
         Ok((reply, place)) => Either::Left(reply.inspect(move |_| drop(place))),
         Err(refusal) => Either::Right(ready(refusal.into())),
     };
     reply.map(move |reply| {
-        tab.release_request();
-        (id, reply, tab)
+        reservation.release_request();
+        (id, reply, reservation)
     })
 }
 
-async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin), office: &Office) -> io::Result<Frame> {
+async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin), state: &HttpState) -> io::Result<Frame> {
     reader.fill_buf().await?;
     let reading = async {
         let mut head = [[0; 4]; 3];
@@ -104,7 +108,7 @@ async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin), office: &Office) -
         let mut left = u64::from(authorization_bytes) + u64::from(body_bytes);
         let fits = authorization_bytes as usize <= MAX_HEAD_BYTES && body_bytes as usize <= MAX_REQUEST_BYTES;
         let mut content = if fits { Ok(Vec::new()) } else { Err(bodies::too_large()) };
-        let tab = office.desk.open_tab();
+        let reservation = state.scheduler.reserve();
         // A request that is refused is still read to its end, since the next one follows it.
         while left > 0 {
             let arrived = reader.fill_buf().await?;
@@ -113,7 +117,7 @@ async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin), office: &Office) -
                 return Err(ErrorKind::UnexpectedEof.into());
             }
             content = content.and_then(|mut content| {
-                tab.add_request(part.len())?;
+                reservation.add_request(part.len())?;
                 content.extend_from_slice(part);
                 Ok(content)
             });
@@ -121,9 +125,9 @@ async fn read_frame(reader: &mut (impl AsyncBufRead + Unpin), office: &Office) -
             reader.consume(taken);
             left -= taken as u64;
         }
-        Ok(Frame { id, tab, authorization_bytes: authorization_bytes as usize, content })
+        Ok(Frame { id, reservation, authorization_bytes: authorization_bytes as usize, content })
     };
-    timeout(office.idle_timeout, reading).await?
+    timeout(state.idle_timeout, reading).await?
 }
 
 async fn write_frame(writer: &mut (impl AsyncWrite + Unpin), id: u32, reply: &Reply) -> io::Result<()> {

@@ -1,12 +1,10 @@
 //! The post office over HTTP.
 
 mod bodies;
-mod clerk;
 mod connections;
-mod desk;
-mod impatient;
 mod line;
 mod tls;
+mod write_timeout;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,16 +17,16 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-pub(crate) use connections::Door;
+pub(crate) use connections::Acceptor;
 use connections::Places;
-pub use desk::Desk;
 use sortroom_core::postoffice::{CALL_PATH, PROTOCOL_HEADER};
 pub use tls::TlsFiles;
 use tower_http::cors::CorsLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
+use crate::Scheduler;
 use crate::call::{self, Calls};
-use crate::load::Tab;
+use crate::load::Reservation;
 use crate::refusal::{Refusal, Reply};
 
 const JSON: &str = "application/json";
@@ -38,20 +36,20 @@ const LINE: &str = "sortroom-line";
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
-pub(crate) struct Office {
-    pub desk: Desk,
+pub(crate) struct HttpState {
+    pub scheduler: Scheduler,
     pub idle_timeout: Duration,
 }
 
 /// The post office's own routes beside the program's `extra` ones.
-pub(crate) fn router(office: Office, extra: Router, allowed_origins: Vec<HeaderValue>) -> Router {
+pub(crate) fn router(state: HttpState, extra: Router, allowed_origins: Vec<HeaderValue>) -> Router {
     let wrong_method = async || Reply::from(Refusal::new(405, "method_not_allowed", "Calls are sent with POST."));
     let wrong_path = async || Reply::from(Refusal::new(404, "unknown_path", format!("Calls go to POST {CALL_PATH}.")));
     let mut router = Router::new()
         .route(CALL_PATH, post(call).fallback(wrong_method))
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
-        .with_state(office.clone());
+        .with_state(state.clone());
     if !allowed_origins.is_empty() {
         let cors = CorsLayer::new()
             .allow_origin(allowed_origins)
@@ -61,7 +59,7 @@ pub(crate) fn router(office: Office, extra: Router, allowed_origins: Vec<HeaderV
             .max_age(Duration::from_secs(7200));
         router = router.layer(cors);
     }
-    marked(router.merge(extra.layer(from_fn_with_state(office, bodies::bound))).fallback(wrong_path))
+    marked(router.merge(extra.layer(from_fn_with_state(state, bodies::bound))).fallback(wrong_path))
 }
 
 /// For connections past the limit.
@@ -90,20 +88,20 @@ fn token_in(authorization: &[u8]) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-async fn call(State(office): State<Office>, request: Request) -> Response {
-    let tab = office.desk.open_tab();
+async fn call(State(state): State<HttpState>, request: Request) -> Response {
+    let reservation = state.scheduler.reserve();
     let wants_line = request.headers().get(UPGRADE).is_some_and(|protocol| protocol == LINE);
     // The request's head and text are freed before the reply is awaited, which may take a minute.
     let reply = {
         let (head, body) = request.into_parts();
-        let body = match bodies::read(body, &tab, office.idle_timeout).await {
+        let body = match bodies::read(body, &reservation, state.idle_timeout).await {
             Ok(body) => body,
             Err(refusal) => return closing(refusal),
         };
         let Some(token) = bearer_token(&head.headers) else {
             return Reply::from(Refusal::unauthorized()).into_response();
         };
-        office.desk.submit(token, call::Request::parse(&body), &tab)
+        state.scheduler.submit(token, call::Request::parse(&body), &reservation)
     };
     let reply = reply.await;
     // Only the empty batch gets this reply, and only once its token has been accepted.
@@ -111,31 +109,33 @@ async fn call(State(office): State<Office>, request: Request) -> Response {
         return (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, LINE)]).into_response();
     }
     // The offer is not in `Upgrade`, which some proxies pass on to HTTP/2 clients that then refuse the reply.
-    let mut response = respond(reply, JSON, tab);
+    let mut response = respond(reply, JSON, reservation);
     response.headers_mut().insert(const { HeaderName::from_static(LINE) }, HeaderValue::from_static("1"));
     response
 }
 
-async fn metrics(State(office): State<Office>, headers: HeaderMap) -> Response {
-    let tab = office.desk.open_tab();
-    let reply =
-        office.desk.submit(bearer_token(&headers).unwrap_or_default(), call::Request(Calls::Metrics), &tab).await;
+async fn metrics(State(state): State<HttpState>, headers: HeaderMap) -> Response {
+    let reservation = state.scheduler.reserve();
+    let reply = state
+        .scheduler
+        .submit(bearer_token(&headers).unwrap_or_default(), call::Request(Calls::Metrics), &reservation)
+        .await;
     let media_type = if reply.status == 200 { PROMETHEUS_TEXT } else { JSON };
-    respond(reply, media_type, tab)
+    respond(reply, media_type, reservation)
 }
 
 /// To refuse a token, the engine must take a turn and the database must answer.
-async fn health(State(office): State<Office>) -> Reply {
-    match tokio::time::timeout(HEALTH_TIMEOUT, office.desk.call("", b"[]")).await {
+async fn health(State(state): State<HttpState>) -> Reply {
+    match tokio::time::timeout(HEALTH_TIMEOUT, state.scheduler.call("", b"[]")).await {
         Ok(Reply { status: 401, .. }) => Reply { status: 200, body: r#"{"status":"ok"}"#.into() },
         Ok(trouble) => Reply { status: 503, ..trouble },
         Err(_) => Refusal::new(503, "stalled", "The post office has taken no turn for 5 seconds.").into(),
     }
 }
 
-fn respond(reply: Reply, media_type: &'static str, tab: Arc<Tab>) -> Response {
-    tab.release_request();
-    response(reply.status, media_type, bodies::held(reply.body, tab))
+fn respond(reply: Reply, media_type: &'static str, reservation: Arc<Reservation>) -> Response {
+    reservation.release_request();
+    response(reply.status, media_type, bodies::held(reply.body, reservation))
 }
 
 fn response(status: u16, media_type: &'static str, body: Body) -> Response {

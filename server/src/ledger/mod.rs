@@ -69,6 +69,8 @@ pub struct Ledger {
     unannounced: Vec<Topic>,
     /// Organisations whose deadlines have been applied in this transaction.
     pub swept: HashSet<Key>,
+    /// Leases that this transaction has granted, renewed or ended.
+    pub holds: Vec<(Key, Option<crate::engine::Hold>)>,
 }
 
 impl Ledger {
@@ -85,6 +87,7 @@ impl Ledger {
             changed: HashSet::default(),
             unannounced: Vec::new(),
             swept: HashSet::default(),
+            holds: Vec::new(),
         }
     }
 

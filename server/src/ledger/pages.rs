@@ -124,7 +124,7 @@ impl Ledger {
             Listing::Runs | Listing::FreeRuns => ("runs", RunStatus::ALL.len()),
         };
         let statuses = filter.statuses_of(status_count);
-        let unheld = ("coalesce(lease_ms, 0)", (listing == Listing::FreeRuns).then_some(0));
+        let unheld = ("(CASE WHEN lease_ms > 0 THEN 1 ELSE 0 END)", (listing == Listing::FreeRuns).then_some(0));
         let by = |columns: &[_]| Range::by_status(table, &[columns, &[unheld]].concat(), &statuses);
         let by_agents = by(&[("sender", sender), ("recipient", recipient), ("thread + 0", thread)]);
         let by_thread = by(&[("thread", thread), ("sender + 0", sender), ("recipient + 0", recipient)]);

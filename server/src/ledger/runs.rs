@@ -5,6 +5,7 @@ use sortroom_core::json::Json;
 use sortroom_core::postoffice::wire::{Run, RunStatus};
 
 use super::{Ledger, MessageRecord, Topic, missing, status_at};
+use crate::engine::Hold;
 use crate::id::{Id, Key, org_of};
 use crate::store::{StoreError, StoreResult, params};
 use crate::time::iso;
@@ -16,7 +17,7 @@ pub struct RunRecord {
     pub status: RunStatus,
     pub deadline_at: i64,
     pub attempts: i64,
-    /// The live lease's nonce.
+    /// The last lease's nonce. Its length is negative once it has lapsed.
     pub lease: Option<i64>,
     pub lease_ms: Option<i64>,
     pub ended_at: Option<i64>,
@@ -75,17 +76,31 @@ impl Ledger {
 
     /// Starts or extends a lease, and records the run's `attempts` with it.
     pub fn hold(&mut self, run: &RunRecord, lease: Id, lease_ms: i64) -> StoreResult<()> {
+        let ends_at = run.deadline_at.min(self.now + lease_ms);
+        self.holds.push((run.key, Some(Hold { run: run.key, lease_ms, ends_at })));
         self.store.execute(
             "UPDATE runs SET attempts = ?2, lease = ?3, lease_ms = ?4, due_at = ?5 WHERE key = ?1",
-            params![run.key, run.attempts, lease.nonce, lease_ms, run.deadline_at.min(self.now + lease_ms)],
+            params![run.key, run.attempts, lease.nonce, lease_ms, ends_at],
         )
     }
 
     /// Makes the run free to be taken again, and records its `attempts`.
     pub fn free(&mut self, run: &RunRecord) -> StoreResult<()> {
         self.touch(Topic::Work(run.recipient));
-        let sql = "UPDATE runs SET attempts = ?2, lease = NULL, lease_ms = NULL, due_at = deadline_at WHERE key = ?1";
-        self.store.execute(sql, params![run.key, run.attempts])
+        self.holds.push((run.key, None));
+        let sql = "UPDATE runs SET attempts = ?2, lease = ?3, lease_ms = ?4, due_at = deadline_at WHERE key = ?1";
+        self.store.execute(sql, params![run.key, run.attempts, run.lease, run.lease_ms])
+    }
+
+    pub fn held_leases(&mut self) -> StoreResult<Vec<Hold>> {
+        self.store.rows("SELECT key, lease_ms, due_at FROM runs WHERE status = 0 AND lease_ms > 0", &[], |row| {
+            Ok(Hold { run: row.int(0)?, lease_ms: row.int(1)?, ends_at: row.int(2)? })
+        })
+    }
+
+    pub fn is_unrenewed(&mut self, hold: Hold) -> StoreResult<bool> {
+        let sql = "SELECT key FROM runs WHERE key = ?1 AND lease_ms > 0 AND due_at = ?2";
+        Ok(self.store.int(sql, params![hold.run, hold.ends_at])?.is_some())
     }
 
     pub fn close_run(&mut self, run: &RunRecord, status: RunStatus, text: Option<Key>) -> StoreResult<()> {
@@ -97,9 +112,9 @@ impl Ledger {
         )
     }
 
-    /// Open runs of any organisation whose deadline or lease has run out.
+    /// Open runs of any organisation whose deadline has passed.
     pub fn due_runs(&mut self, now: i64) -> StoreResult<Vec<Key>> {
-        self.store.ints("SELECT key FROM runs WHERE due_at <= ?1 ORDER BY due_at", params![now])
+        self.store.ints("SELECT key FROM runs WHERE due_at <= ?1 AND deadline_at <= ?1 ORDER BY due_at", params![now])
     }
 
     pub fn open_runs(&mut self, agent: Key) -> StoreResult<i64> {

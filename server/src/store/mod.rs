@@ -115,10 +115,6 @@ pub trait Store: Send {
     fn stop_serving(&mut self) -> StoreResult<()> {
         Ok(())
     }
-    /// Whether the next transaction would wait for no lock and no network. It then needs no `settle` of its own.
-    fn is_at_hand(&self) -> bool {
-        false
-    }
     /// Does the work that commits have put off, if it is due. If it is not, says when it will be.
     fn settle(&mut self) -> StoreResult<Option<Duration>> {
         Ok(None)

@@ -18,13 +18,15 @@ impl Turn<'_> {
         }
         let now = self.ledger.now;
         let mut agents = Vec::new();
+        let reachable = self.ledger.reachable_agents(self.caller.org)?;
         for (agent, recorded) in self.ledger.directory(self.caller.org)? {
             let key = agent.id.key;
             let last_seen = recorded.max(self.presence.last_seen(key, now));
             let mut row = Agent {
                 id: agent.id.to_string(),
                 name: agent.name.to_string(),
-                online: last_seen.is_some_and(|seen| now - seen <= ONLINE_MS),
+                has_token: Some(reachable.contains(&key)),
+                online: reachable.contains(&key) && last_seen.is_some_and(|seen| now - seen <= ONLINE_MS),
                 last_seen_at: last_seen.map(iso),
                 unacked: None,
                 oldest_unacked_at: None,
@@ -39,6 +41,20 @@ impl Turn<'_> {
         }
         let caller = self.ledger.name_of(self.caller.agent)?;
         Ok(to_text(&AgentsReply { caller, scopes: self.caller.scopes.names(), agents, ignored: None }))
+    }
+
+    /// The names of those that are not online.
+    pub(super) fn offline(&mut self, agents: &[Key]) -> Ruling<Vec<String>> {
+        let (now, mut offline) = (self.ledger.now, Vec::new());
+        let reachable = self.ledger.reachable_agents(self.caller.org)?;
+        for (agent, recorded) in self.ledger.directory(self.caller.org)? {
+            let key = agent.id.key;
+            let is_seen = recorded.max(self.presence.last_seen(key, now)).is_some_and(|seen| now - seen <= ONLINE_MS);
+            offline.extend(
+                (agents.contains(&key) && !(is_seen && reachable.contains(&key))).then(|| agent.name.to_string()),
+            );
+        }
+        Ok(offline)
     }
 
     /// The agent with this name or id.

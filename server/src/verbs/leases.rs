@@ -15,10 +15,11 @@ impl Turn<'_> {
         span: Span,
         page: &mut Page,
     ) -> Ruling<Option<Topic>> {
+        self.require(crate::Scope::Write)?;
         apply_deadlines(self.ledger, self.caller.org)?;
         for lease in read.release.iter().flatten() {
             if let Some((_, run)) = self.held(lease)? {
-                self.ledger.free(&RunRecord { attempts: run.attempts - 1, ..run })?;
+                self.ledger.free(&RunRecord { attempts: run.attempts - 1, lease: None, lease_ms: None, ..run })?;
             }
         }
         let lease_ms = read.lease_ms.map(|ms| ms as i64);
@@ -28,7 +29,7 @@ impl Turn<'_> {
                 let Some((lease, run)) = self.held(lease)?.filter(|(lease, _)| !renewed.contains(lease)) else {
                     continue;
                 };
-                self.ledger.hold(&run, lease, lease_ms.or(run.lease_ms).unwrap_or(0))?;
+                self.ledger.hold(&run, lease, lease_ms.or(run.lease_ms).unwrap_or(0).abs())?;
                 renewed.push(lease);
                 // A lease that is left out counts as lost, so a full page sheds bodies and never rows.
                 let row = self.leased_request(&run, lease, read.bodies != Some(false) && page.has_room())?;
@@ -38,7 +39,12 @@ impl Turn<'_> {
         }
         let Some(lease_ms) = lease_ms else { return Ok(None) };
         let free = Filter { recipient: Some(self.caller.agent), statuses: vec![RunStatus::Started as i64], ..filter };
-        for key in self.ledger.page(Listing::FreeRuns, &[free], span)? {
+        let mut working = Vec::new();
+        for lease in read.working.iter().flatten() {
+            working.extend(self.held(lease)?.map(|(lease, _)| lease.key));
+        }
+        let keys = self.ledger.page(Listing::FreeRuns, &[free], Span { limit: span.limit + working.len(), ..span })?;
+        for key in keys.into_iter().filter(|key| !working.contains(key)).take(span.limit) {
             if !self.take(key, lease_ms, read.bodies != Some(false), page)? {
                 break;
             }

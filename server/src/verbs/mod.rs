@@ -8,6 +8,7 @@ mod read;
 mod runs;
 mod send;
 
+pub use runs::lapse;
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::wire::{MessagesAck, Recipients, ThreadReply, ThreadsOpen};
 

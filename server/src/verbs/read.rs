@@ -1,7 +1,9 @@
 //! `messages.read`: which rows a caller may see, and one page of them.
 
 use sortroom_core::json::to_text;
-use sortroom_core::postoffice::wire::{HandoffStatus, MailBox, MessageStatus, MessagesRead, Order, RunStatus, View};
+use sortroom_core::postoffice::wire::{
+    HandoffStatus, MailBox, MessageStatus, MessagesRead, Order, RunStatus, Tier, View,
+};
 use sortroom_core::postoffice::{MAX_PAGE_ROWS, Verb};
 
 use super::{Answer, Ruling, Turn, apply_deadlines, unknown_thread};
@@ -73,7 +75,10 @@ impl Turn<'_> {
                 .filter(|_| listing == Listing::Runs)
                 .map(|id| self.visible_run(id, sees_all))
                 .transpose()?;
-            let keys = self.ledger.page(listing, &visible, span)?;
+            let keys = match read.tier.is_some() || read.order == Some(Order::Tier) {
+                true => self.page_by_tier(read, &visible, span)?,
+                false => self.ledger.page(listing, &visible, span)?,
+            };
             if matches!(listing, Listing::Messages | Listing::Runs) {
                 self.ledger.expect_messages(&keys);
             }
@@ -90,6 +95,20 @@ impl Turn<'_> {
         };
         let name = read.view.map_or("messages", View::word);
         Ok(Answer { json: format!(r#"{{"{name}":[{}],"cursor":"{cursor}"}}"#, page.0), awaiting })
+    }
+
+    fn page_by_tier(&mut self, read: &MessagesRead, visible: &[Filter], span: Span) -> Ruling<Vec<Key>> {
+        let mut ranked = Vec::new();
+        for key in self.ledger.page(Listing::Messages, visible, Span { limit: 1 << 30, ..span })? {
+            let message = self.ledger.message(key)?;
+            let members = serde_json::from_str::<sortroom_core::json::Members>(&message.doc).ok();
+            let tier = members.and_then(|members| members.read("tier")).unwrap_or(Tier::Normal);
+            ranked.extend(read.tier.is_none_or(|asked| asked == tier).then_some((tier, message.status, key)));
+        }
+        if read.order == Some(Order::Tier) {
+            ranked.sort_unstable();
+        }
+        Ok(ranked.into_iter().map(|(_, _, key)| key).take(span.limit).collect())
     }
 
     /// Adds a row to the page and returns its id, unless the page is full.

@@ -56,19 +56,28 @@ impl Turn<'_> {
     }
 }
 
-/// Deals with a run whose deadline or lease has run out.
 pub(super) fn time_out(ledger: &mut Ledger, key: Key) -> StoreResult<()> {
     let run = ledger.run(key)?;
-    let reason = if run.deadline_at <= ledger.now {
-        let progress = if run.attempts == 0 { "no worker had taken it" } else { "it was not finished" };
-        format!("The deadline passed at {}, and {progress}.", iso(run.deadline_at))
-    } else if run.attempts >= MAX_ATTEMPTS {
-        format!("Its lease lapsed {MAX_ATTEMPTS} times: each worker that took it went silent.")
-    } else {
-        return ledger.free(&run);
-    };
-    let ending = Ending { outcome: Outcome::Failed, sender: SYSTEM, content: Content::default(), body: Some(&reason) };
-    end(ledger, &run, ending).map(drop)
+    let progress = if run.attempts == 0 { "no worker had taken it" } else { "it was not finished" };
+    fail(ledger, &run, &format!("The deadline passed at {}, and {progress}.", iso(run.deadline_at)))
+}
+
+/// The run keeps its lease, so that a late renewal can undo this.
+pub fn lapse(ledger: &mut Ledger, hold: crate::engine::Hold) -> StoreResult<()> {
+    ledger.holds.push((hold.run, None));
+    if !ledger.is_unrenewed(hold)? {
+        return Ok(());
+    }
+    let run = ledger.run(hold.run)?;
+    if run.attempts < MAX_ATTEMPTS {
+        return ledger.free(&RunRecord { lease_ms: Some(-hold.lease_ms), ..run });
+    }
+    fail(ledger, &run, &format!("Its lease lapsed {MAX_ATTEMPTS} times: each worker that took it went silent."))
+}
+
+fn fail(ledger: &mut Ledger, run: &RunRecord, reason: &str) -> StoreResult<()> {
+    let ending = Ending { outcome: Outcome::Failed, sender: SYSTEM, content: Content::default(), body: Some(reason) };
+    end(ledger, run, ending).map(drop)
 }
 
 /// Ends the run, acks its request, and returns the message that tells the delegator.

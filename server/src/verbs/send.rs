@@ -27,7 +27,13 @@ impl Turn<'_> {
             None => self.post_copies(send)?,
         };
         let success = Success::Messages { first: messages[0].id.key, count: messages.len() as i64 };
-        Ok((self.ledger.message_reply(&messages, wants_list(send))?, success))
+        let reply = self.ledger.message_reply(&messages, wants_list(send))?;
+        let offline = self.offline(&messages.iter().map(|message| message.recipient).collect::<Vec<_>>())?;
+        if offline.is_empty() {
+            return Ok((reply, success));
+        }
+        let reply = format!(r#"{},"offline":{}}}"#, &reply[..reply.len() - 1], to_text(&offline));
+        Ok((reply.clone(), Success::Reply(reply)))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
@@ -143,7 +149,9 @@ fn wants_list(send: &MessagesSend) -> bool {
 /// A prune cannot tell how `to` was written, so the reply that it keeps for a send always has the list.
 pub(super) fn sent_before_pruning(send: &MessagesSend, kept: String) -> String {
     match serde_json::from_str::<Members>(&kept).ok().and_then(|reply| reply.read::<Box<RawValue>>("message")) {
-        Some(message) if !wants_list(send) => [r#"{"message":"#, message.get(), "}"].concat(),
+        Some(message) if !wants_list(send) && !kept.contains(r#","offline":["#) => {
+            [r#"{"message":"#, message.get(), "}"].concat()
+        }
         _ => kept,
     }
 }

@@ -73,8 +73,20 @@ impl Office {
     /// Hands the calls over as one group.
     pub fn submit(&mut self, calls: &[(&str, Value)]) -> Vec<Receiver<Reply>> {
         let (jobs, replies) = calls.iter().map(|(agent, call)| self.job(agent, call)).unzip();
-        self.engines[self.server].handle(jobs, self.now);
+        self.engines[self.server].handle(jobs, sortroom_server::Now::at(self.now));
         replies
+    }
+
+    /// Lets time pass with both servers running.
+    pub fn pass(&mut self, ms: i64) {
+        let end = self.now + ms;
+        loop {
+            self.engines.iter_mut().for_each(|engine| engine.handle(Vec::new(), sortroom_server::Now::at(self.now)));
+            if self.now == end {
+                return;
+            }
+            self.now = self.engines.iter().map(Engine::next_due).fold(end, i64::min).max(self.now + 1);
+        }
     }
 
     pub fn group(&mut self, calls: &[(&str, Value)]) -> Vec<(u16, Value)> {

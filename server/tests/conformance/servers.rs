@@ -16,7 +16,9 @@ fn race(office: &mut Office, calls: [Vec<(&str, Value)>; 2]) -> Vec<(u16, Value)
     let now = office.now;
     thread::scope(|scope| {
         for (engine, jobs) in office.engines.iter_mut().zip([first, second]) {
-            scope.spawn(move || jobs.into_iter().for_each(|job| engine.handle(vec![job], now)));
+            scope.spawn(move || {
+                jobs.into_iter().for_each(|job| engine.handle(vec![job], sortroom_server::Now::at(now)))
+            });
         }
     });
     replies.extend(more);
@@ -81,9 +83,10 @@ fn a_lease_lapses_on_every_server() {
     office.ok("ann", delegation(&thread, 60_000));
     let take = json!({"verb": "messages.read", "lease_ms": 1000});
     let lease = office.ok("bob", take.clone())["messages"][0]["lease"].take();
-    (office.now, office.server) = (office.now + 999, 1);
+    office.pass(999);
+    office.server = 1;
     assert_eq!(office.ok("bob", take.clone())["messages"], json!([]));
-    office.now += 1;
+    office.pass(1);
     assert_eq!(office.ok("bob", take)["messages"][0]["attempts"], 2);
     office.server = 0;
     assert_eq!(office.ok("bob", json!({"verb": "messages.read", "renew": [lease]}))["messages"], json!([]));

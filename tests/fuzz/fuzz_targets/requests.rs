@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         });
         let (job, reply) = Job::new(&tokens[usize::from(first & 1)], Request::parse(&body));
         replies.push(reply);
-        engine.handle(vec![job], now);
+        engine.handle(vec![job], sortroom_server::Now::at(now));
         replies.retain_mut(|reply| {
             let Some(reply) = reply.try_recv().unwrap() else { return true };
             assert!(reply.status < 500, "{}", reply.body);

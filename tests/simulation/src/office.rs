@@ -38,12 +38,12 @@ impl Office {
     }
 
     pub fn tick(&mut self, now: u64) {
-        self.engine.as_mut().unwrap().handle(Vec::new(), now as i64);
+        self.engine.as_mut().unwrap().handle(Vec::new(), sortroom_server::Now::at(now as i64));
     }
 
     pub fn take(&mut self, agent: &str, body: &str, now: u64) -> Receiver<Reply> {
         let (job, reply) = Job::new(self.token(agent), Request::parse(body.as_bytes()));
-        self.engine.as_mut().unwrap().handle(vec![job], now as i64);
+        self.engine.as_mut().unwrap().handle(vec![job], sortroom_server::Now::at(now as i64));
         reply
     }
 

@@ -15,7 +15,8 @@ words! {
     /// Which rows a read shows in place of messages.
     pub enum View { Threads = "threads", Handoffs = "handoffs", Runs = "runs" }
 
-    pub enum Order { Oldest = "oldest", Newest = "newest" }
+    /// `tier` is for unacked mail: the most pressing first, and within a tier new before seen.
+    pub enum Order { Oldest = "oldest", Newest = "newest", Tier = "tier" }
 }
 
 /// An agent's name or id, a list of them, or `"*"` for every other agent.
@@ -103,6 +104,8 @@ records! {
         pub id: String,
         pub from: String,
         pub to: String,
+        /// Only unacked mail of this tier.
+        pub tier: Tier,
         pub order: Order,
         /// `false` leaves out each message's `body` and each run's `text`.
         pub bodies: bool,
@@ -112,6 +115,8 @@ records! {
         pub renew: Vec<String>,
         /// Leases to give back, without spending an attempt.
         pub release: Vec<String>,
+        /// With `lease_ms`: leases whose runs the caller is still working on, and is not to be given again.
+        pub working: Vec<String>,
     }
 
     #[derive(Default)]

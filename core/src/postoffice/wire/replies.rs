@@ -26,6 +26,8 @@ records! {
         optional:
         /// After a send to a list or to `"*"`: one for each recipient, without the `body` that they share.
         pub messages: Vec<Message>,
+        /// After a send: the recipients that are not online, if there are any.
+        pub offline: Vec<String>,
         pub ignored: Vec<String>,
     }
 

@@ -36,10 +36,12 @@ records! {
     pub struct Agent {
         pub id: String,
         pub name: String,
-        /// Waiting for mail now, or seen within a minute.
+        /// It has a live token, and is waiting for mail now or was seen within a minute.
         pub online: bool,
         pub last_seen_at: Option<String>,
         optional:
+        /// Whether it has a token that is neither expired nor revoked.
+        pub has_token: bool,
         /// With `stats`: how many of its messages are not acked.
         pub unacked: u64,
         /// With `stats`: when the oldest of those was sent, or null if there is none.

@@ -264,10 +264,6 @@ impl Store for Sqlite {
         }
     }
 
-    fn is_at_hand(&self) -> bool {
-        self.open.is_some()
-    }
-
     fn settle(&mut self) -> StoreResult<Option<Duration>> {
         let due_at = |open: &Open| match open.began_at + LONGEST_OPEN {
             end if open.has_changes => end,

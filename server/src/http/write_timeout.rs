@@ -15,7 +15,7 @@ use crate::load::Load;
 const TIMEOUT_WHEN_CROWDED: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-pub struct Impatient<S> {
+pub struct WriteTimeout<S> {
     stream: S,
     timeout: Duration,
     load: Arc<Load>,
@@ -23,7 +23,7 @@ pub struct Impatient<S> {
     stall: Option<(Instant, Box<Interval>)>,
 }
 
-impl<S: Unpin> Impatient<S> {
+impl<S: Unpin> WriteTimeout<S> {
     pub fn new(stream: S, timeout: Duration, load: Arc<Load>) -> Self {
         Self { stream, timeout, load, stall: None }
     }
@@ -47,13 +47,13 @@ impl<S: Unpin> Impatient<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for WriteTimeout<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<Result<()>> {
         Pin::new(&mut self.stream).poll_read(context, buffer)
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<Result<usize>> {
         self.timed(context, |stream, context| stream.poll_write(context, bytes))
     }
@@ -62,7 +62,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
         self.timed(context, |stream, context| stream.poll_write_vectored(context, slices))
     }
 
-    /// Without this, hyper would copy each reply into a buffer that no tab counts.
+    /// Without this, hyper would copy each reply into a buffer that no reservation counts.
     fn is_write_vectored(&self) -> bool {
         self.stream.is_write_vectored()
     }
