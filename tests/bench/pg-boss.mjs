@@ -3,17 +3,22 @@
 import { EventEmitter, once } from 'node:events';
 import PgBoss from 'pg-boss';
 import { psql } from '../support/databases.mjs';
+import { atDistance } from '../support/distance.mjs';
 import { Postgres } from '../support/postgres.mjs';
 
-export async function startPgBoss() {
+/** With `roundTripMs`, its database is that far away. */
+export async function startPgBoss(roundTripMs) {
   const postgres = await Postgres.start();
-  const boss = new PgBoss({ connectionString: postgres.database(), max: 10, supervise: false, schedule: false });
+  const db = postgres.database();
+  const far = roundTripMs && (await atDistance(db, roundTripMs));
+  const boss = new PgBoss({ connectionString: far?.url ?? db, max: 10, supervise: false, schedule: false });
   await boss.start();
   const version = psql(postgres.url, 'SHOW server_version').split(' ')[0];
   console.log(`pg-boss 10 with a pool of 10 and no maintenance, on PostgreSQL ${version} with its defaults: syncs.`);
   const stop = async () => {
     await boss.stop({ graceful: false });
     await postgres.stop('SIGTERM');
+    await far?.close();
   };
   return { postgres, boss, stop };
 }
