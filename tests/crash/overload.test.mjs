@@ -145,7 +145,12 @@ test('the limit on open files is raised, and where it cannot be, connections are
   ]) {
     const server = await Server.start({ wrapper: ['prlimit', `--nofile=${limits}`] });
     assert.match(readFileSync(`/proc/${server.process.pid}/limits`, 'utf8'), new RegExp(`open files +${raisedTo} `));
-    const sockets = await Promise.all(times(100, () => dial(server)));
+    const wait = request(server.token('me'), { verb: 'messages.read', wait_ms: 60_000 });
+    const sockets = [];
+    while (sockets.length < 100) {
+      sockets.push(await dial(server));
+      sockets.at(-1).write(wait);
+    }
     assert.equal((await fetch(`${server.url}/healthz`)).status, status);
     for (const socket of sockets) socket.destroy();
     await server.stop('SIGKILL');

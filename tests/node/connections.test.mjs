@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PostOffice } from 'sortroom';
 import { eventually, ok, openThread, readAll, Server, times } from '../support/office.mjs';
-import { dial, head, request } from '../support/sockets.mjs';
+import { dial, dialLine, frame, head, request } from '../support/sockets.mjs';
 
 async function scene(t, ...args) {
   const server = await Server.start({ args });
@@ -107,4 +107,69 @@ test('connections past the limit get 429, and abandoned waits give their places 
   });
   await ok(me.messagesSend({ to: 'me', thread: await openThread(me), summary: 's' }));
   assert.equal((await readAll(me, { peek: true }))[0].status, 'sent');
+});
+
+const list = { verb: 'agents.list' };
+const wait = { verb: 'messages.read', wait_ms: 60_000 };
+
+async function dialAndSay(server, text) {
+  const socket = await dial(server);
+  socket.write(text);
+  return socket;
+}
+
+const IDLE = {
+  'has said nothing': (server) => dial(server),
+  'has sent half a head': (server) => dialAndSay(server, 'POST /agents/mcp HTTP/1.1\r\nX-Slow: '),
+  'is between requests': async (server, token) => {
+    const socket = await dialAndSay(server, request(token, list));
+    await eventually(socket.text);
+    return socket;
+  },
+  'was refused, and stays': async (server, token) => {
+    const socket = Object.assign(await dialAndSay(server, head(token, 32 << 20)), { allowHalfOpen: true });
+    await eventually(socket.text);
+    return socket;
+  },
+  'is a line with nothing on it': dialLine,
+};
+
+for (const [state, dialIdle] of Object.entries(IDLE)) {
+  test(`a connection that ${state} gives way to a new one, and a waiting read does not`, async (t) => {
+    const { server, token } = await scene(t, '--max-connections', '2');
+    const waiting = await dialAndSay(server, request(token, wait));
+    const idle = await dialIdle(server, token);
+    t.after(() => idle.destroy());
+    const send = { verb: 'messages.send', to: 'me', subject: 's', summary: 'Through' };
+    assert.match(await eventually((await dialAndSay(server, request(token, send))).text), /^HTTP\/1.1 200/);
+    await eventually(() => waiting.text().includes('Through'));
+  });
+}
+
+test('the connection that has been idle for longest gives way first, to a wait on a line too', async (t) => {
+  const { server, token } = await scene(t, '--max-connections', '3');
+  const dialIdle = () => IDLE['is between requests'](server, token);
+  const [older, newer, line] = [await dialIdle(), await dialIdle(), await dialLine(server, token)];
+  line.write(frame(1, token, { ...wait, wait_ms: 1 }));
+  assert.equal((await eventually(() => line.replies()[1])).status, 200);
+  await older.heard;
+  newer.write(request(token, list));
+  await eventually(() => newer.text().match(/HTTP\/1.1 200/g).length === 2);
+});
+
+test('under a limit of 256 open files, waits that their client abandons crowd out no call', {
+  skip: process.platform === 'win32',
+}, async (t) => {
+  const server = await Server.start({ wrapper: ['sh', '-c', 'ulimit -n 256 && exec "$@"', 'sh'] });
+  t.after(() => server.stop('SIGKILL'));
+  const token = server.token('me');
+  // As a pool may do, this client replaces each connection that it gave up with one on which it says nothing.
+  for (let round = 0; round < 6; round += 1) {
+    const waits = await Promise.all(times(50, () => dialAndSay(server, request(token, wait))));
+    const call = await dialAndSay(server, request(token, list));
+    assert.match(await eventually(call.text), /^HTTP\/1.1 200/);
+    assert.equal(waits.map((socket) => socket.text()).join(''), '');
+    for (const socket of waits) socket.destroy();
+    await Promise.all(times(50, () => dial(server)));
+  }
 });

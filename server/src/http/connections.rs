@@ -6,24 +6,26 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::StatusCode;
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use sortroom_core::host::until;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
+use super::activity::Activity;
+use super::places::{Place, Places};
 use super::write_timeout::WriteTimeout;
 use super::{HttpState, line};
-use crate::load::Load;
-use crate::refusal::Refusal;
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
-/// Connections past the limit that are being told so. Any more wait in the listen queue.
+/// Connections past the limit that wait for an idle one to give way, or are being refused.
+/// Any more wait in the listen queue.
 const MAX_TURNED_AWAY: usize = 64;
 const TURN_AWAY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Bounds a request's head, and the buffer that a connection keeps after a large body.
@@ -36,28 +38,10 @@ pub struct Acceptor {
     pub state: HttpState,
 }
 
-/// Each connection holds one, and so does each read that waits on a line.
-#[derive(Clone)]
-pub struct Places {
-    free: Arc<Semaphore>,
-    limit: usize,
-    load: Arc<Load>,
-}
-
-impl Places {
-    pub fn try_take(&self) -> Result<OwnedSemaphorePermit, Refusal> {
-        self.free.clone().try_acquire_owned().map_err(|_| self.refuse())
-    }
-
-    pub fn refuse(&self) -> Refusal {
-        self.load.refuse(&format!("it has reached its limit of {} connections", self.limit))
-    }
-}
-
 impl Acceptor {
     pub async fn serve(self, router: Router, stop: impl Future) {
         let drain = watch::Sender::new(false);
-        sortroom_core::host::until(stop, self.accept(router, &drain)).await;
+        until(stop, self.accept(router, &drain)).await;
         drain.send_replace(true);
         if timeout(DRAIN_TIMEOUT, drain.closed()).await.is_err() {
             tracing::warn!("some requests were not finished in time");
@@ -65,9 +49,9 @@ impl Acceptor {
     }
 
     async fn accept(self, router: Router, drain: &watch::Sender<bool>) {
-        let free = Arc::new(Semaphore::new(self.max_connections.min(Semaphore::MAX_PERMITS)));
-        let places = Places { free, limit: self.max_connections, load: self.state.scheduler.load.clone() };
-        let spare_places = Arc::new(Semaphore::new(MAX_TURNED_AWAY));
+        let load = &self.state.scheduler.load;
+        let places = Places::new(self.max_connections, load.clone());
+        let spare_places = Places::new(MAX_TURNED_AWAY, load.clone());
         let busy = super::turn_away(places.clone());
         loop {
             let stream = match self.listener.accept().await {
@@ -80,24 +64,31 @@ impl Acceptor {
                 }
             };
             let _ = stream.set_nodelay(true);
-            let (place, router, timeout) = tokio::select! {
+            let (place, turn_away) = tokio::select! {
                 biased;
-                Ok(place) = places.free.clone().acquire_owned() => (place, &router, self.state.idle_timeout),
-                Ok(place) = spare_places.clone().acquire_owned(), if places.free.available_permits() == 0 => {
-                    (place, &busy, TURN_AWAY_TIMEOUT)
-                }
+                place = places.next_free() => (place, None),
+                place = spare_places.next_free() => (place, Some((spare_places.clone(), busy.clone()))),
             };
-            let connection = Connection {
-                _place: place,
+            let mut connection = Connection {
+                place,
                 router: router.clone(),
-                timeout,
+                timeout: self.state.idle_timeout,
                 state: self.state.clone(),
                 places: places.clone(),
                 drain: drain.subscribe(),
             };
-            match &self.tls {
-                None => tokio::spawn(connection.serve(stream)),
-                Some(tls) => tokio::spawn(connection.serve_tls(tls.accept(stream))),
+            let admitted = async move {
+                if let Some((places, router)) = turn_away {
+                    match connection.places.take().await {
+                        Some(place) => connection.place = place,
+                        None => return Connection { places, router, timeout: TURN_AWAY_TIMEOUT, ..connection },
+                    }
+                }
+                connection
+            };
+            match self.tls.clone() {
+                None => tokio::spawn(admitted.then(|connection| connection.serve(stream))),
+                Some(tls) => tokio::spawn(admitted.then(move |connection| connection.serve_tls(tls.accept(stream)))),
             };
         }
     }
@@ -105,18 +96,20 @@ impl Acceptor {
 
 /// One connection.
 struct Connection {
-    _place: OwnedSemaphorePermit,
+    place: Place,
     router: Router,
     timeout: Duration,
     state: HttpState,
-    places: Places,
+    /// Those that its place is one of.
+    places: Arc<Places>,
     /// Draining is over once every one of these has been dropped.
     drain: watch::Receiver<bool>,
 }
 
 impl Connection {
     async fn serve_tls(self, handshake: tokio_rustls::Accept<tokio::net::TcpStream>) {
-        match timeout(self.timeout, handshake).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+        let Some(shaken) = until(self.places.wanted(), timeout(self.timeout, handshake)).await else { return };
+        match shaken.unwrap_or_else(|elapsed| Err(elapsed.into())) {
             Ok(stream) => self.serve(stream).await,
             Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
         }
@@ -125,10 +118,13 @@ impl Connection {
     async fn serve(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let mut stream = WriteTimeout::new(stream, self.timeout, self.state.scheduler.load.clone());
         let (router, is_line) = (TowerToHyperService::new(self.router), AtomicBool::new(false));
+        let (activity, is_line) = (Activity::default(), &is_line);
         let service = service_fn(|request| {
-            router
-                .call(request)
-                .inspect_ok(|reply| is_line.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed))
+            let under_way = activity.begin();
+            router.call(request).map_ok(move |reply| {
+                is_line.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed);
+                under_way.until_sent(reply)
+            })
         });
         let mut connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -139,6 +135,14 @@ impl Connection {
         let served = tokio::select! {
             biased;
             served = &mut connection => served,
+            () = activity.wanted(&self.places) => {
+                // The end of its last reply may still be on its way out.
+                if !activity.has_had_none() {
+                    std::pin::Pin::new(&mut connection).graceful_shutdown();
+                    let _ = (&mut connection).await;
+                }
+                return;
+            }
             _ = draining(&mut self.drain) => {
                 std::pin::Pin::new(&mut connection).graceful_shutdown();
                 (&mut connection).await
@@ -157,7 +161,8 @@ impl Connection {
         drop(self.drain);
         // Closing a socket with unread bytes resets it, and a client that is still sending would lose its refusal.
         if is_orderly {
-            let _ = timeout(self.timeout, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+            let mut sink = tokio::io::sink();
+            until(self.places.wanted(), timeout(self.timeout, tokio::io::copy(&mut stream, &mut sink))).await;
         }
     }
 }

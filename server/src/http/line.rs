@@ -13,7 +13,8 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWri
 use tokio::io::{BufReader, BufWriter};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::connections::{MAX_HEAD_BYTES, Places};
+use super::connections::MAX_HEAD_BYTES;
+use super::places::Places;
 use super::{HttpState, bodies, retry_after_seconds, token_in};
 use crate::call::Request;
 use crate::load::Reservation;
@@ -29,7 +30,7 @@ struct Frame {
     content: Result<Vec<u8>, Refusal>,
 }
 
-/// Serves until the line is closed, broken or idle. After `stop`, only until all that it has read is answered.
+/// Serves until the line is closed, broken or idle, or its place is wanted. After `stop`, only until all that it has read is answered.
 pub async fn serve(
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
@@ -70,29 +71,29 @@ pub async fn serve(
                 }
             }
             () = &mut idle, if replies.is_empty() => break,
+            () = places.wanted(), if replies.is_empty() => return Err(ErrorKind::ConnectionAborted.into()),
         }
     }
     writer.shutdown().await
 }
 
-fn submit(
-    frame: Frame,
-    state: &HttpState,
-    places: &Places,
-) -> impl Future<Output = (u32, Reply, Arc<Reservation>)> + use<> {
+fn submit(frame: Frame, state: &HttpState, places: &Places) -> impl Future<Output = (u32, Reply, Arc<Reservation>)> {
     let Frame { id, reservation, authorization_bytes, content } = frame;
     let submitted = content.and_then(|content| {
         let (authorization, body) = content.split_at(authorization_bytes);
         let token = token_in(authorization).ok_or_else(Refusal::unauthorized)?;
         let request = Request::parse(body);
+        if !request.may_wait() {
+            return Ok(Either::Left(state.scheduler.submit(token, request, &reservation)));
+        }
         // Elsewhere, a waiting read is bounded by the connection that it holds.
-        let place = request.may_wait().then(|| places.try_take()).transpose()?;
-        Ok((state.scheduler.submit(token, request, &reservation), place))
+        let (token, reservation) = (token.to_owned(), reservation.clone());
+        Ok(Either::Right(async move {
+            let Some(_place) = places.take().await else { return places.refuse().into() };
+            state.scheduler.submit(&token, request, &reservation).await
+        }))
     });
-    let reply = match submitted {
-        Ok((reply, place)) => Either::Left(reply.inspect(move |_| drop(place))),
-        Err(refusal) => Either::Right(ready(refusal.into())),
-    };
+    let reply = submitted.map_or_else(|refusal| Either::Right(ready(refusal.into())), Either::Left);
     reply.map(move |reply| {
         reservation.release_request();
         (id, reply, reservation)

@@ -1,8 +1,10 @@
 //! The post office over HTTP.
 
+mod activity;
 mod bodies;
 mod connections;
 mod line;
+mod places;
 mod tls;
 mod write_timeout;
 
@@ -18,7 +20,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 pub(crate) use connections::Acceptor;
-use connections::Places;
+use places::Places;
 use sortroom_core::postoffice::{CALL_PATH, PROTOCOL_HEADER};
 pub use tls::TlsFiles;
 use tower_http::cors::CorsLayer;
@@ -63,7 +65,7 @@ pub(crate) fn router(state: HttpState, extra: Router, allowed_origins: Vec<Heade
 }
 
 /// For connections past the limit.
-fn turn_away(places: Places) -> Router {
+fn turn_away(places: Arc<Places>) -> Router {
     marked(Router::new().fallback(move || std::future::ready(closing(places.refuse()))))
 }
 
