@@ -14,8 +14,10 @@ use crate::refusal::Refusal;
 
 /// A connection that has been idle for less than this may have a request on its way, which closing it would break.
 const GRACE: Duration = Duration::from_millis(250);
+/// Connections that came, or were closed, just before a newcomer get this long to show as idle or gone.
+const SETTLING: Duration = Duration::from_millis(50);
 /// How long a newcomer goes on asking idle connections to give way.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub type Place = OwnedSemaphorePermit;
 
@@ -57,10 +59,12 @@ impl Places {
     async fn take_from_idle(&self) -> Option<Place> {
         let give_up_at = Instant::now() + PATIENCE;
         let mut place = pin!(self.next_free());
+        let mut retry_at = self.ask_to_give_way().unwrap_or_else(|| Instant::now() + SETTLING);
         // The one that is asked may get a request at that very moment, or be slow to take its last reply.
-        while Instant::now() < give_up_at {
-            if let Ok(place) = timeout_at(self.ask_to_give_way()?, &mut place).await {
-                return Some(place);
+        while retry_at < give_up_at {
+            match timeout_at(retry_at, &mut place).await {
+                Ok(place) => return Some(place),
+                Err(_) => retry_at = self.ask_to_give_way()?,
             }
         }
         None
