@@ -127,7 +127,7 @@ export type Delegate = {
   delivery?: DetachedDelivery | null | undefined;
   /** The run of your own that made the tool call. */
   parentRunId?: string | null | undefined;
-  /** A repeat with this key within 24 hours returns the same run. Default: made from `delivery`. */
+  /** A repeat with this key within 24 hours returns the same run. With `delivery`, the default is made from all the other fields. */
   idempotencyKey?: string | null | undefined;
   /** Only `request` starts a run, and it is the default. */
   intent?: SendIntent | null | undefined;

@@ -2,6 +2,7 @@
 
 from . import wire
 from ._async_office import AsyncPostOffice
+from ._base import DelegateReceipt
 from ._delegation import (
     deliver_detached,
     detached_delivered,
@@ -63,6 +64,7 @@ __all__ = [
     "AsyncPostOffice",
     "Batch",
     "Clip",
+    "DelegateReceipt",
     "ForbiddenError",
     "InboxEntry",
     "InboxEntryInput",

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import wire
-from ._base import BaseOffice, Verb
+from ._base import BaseOffice, DelegateReceipt, Verb
 from ._json import to_payload
 from ._loops import OnError, run_async_loop
 from ._pump import run_async
@@ -68,9 +68,9 @@ class AsyncPostOffice(BaseOffice):
         """Answers an offer. The first to accept becomes the owner."""
         return cast(wire.HandoffResponseReply, await self.call("handoff.respond", fields))
 
-    async def delegate(self, **fields: Unpack[wire.Delegate]) -> wire.DetachedDelegationReceipt:
+    async def delegate(self, **fields: Unpack[wire.Delegate]) -> DelegateReceipt:
         """Starts a run, and returns at once with the receipt that a tool gives its model."""
-        return cast(wire.DetachedDelegationReceipt, await self._operate("delegate", fields))
+        return cast(DelegateReceipt, await self._operate("delegate", fields))
 
     async def outcome(
         self, run_id: str, *, wait_ms: int = 0
@@ -102,8 +102,8 @@ class AsyncPostOffice(BaseOffice):
     ) -> None:
         """Runs ``handler(message)`` as a task for each run that this agent is given. See `PostOffice.work`.
 
-        That task is cancelled if the run is cancelled, its lease is lost, or the worker stops. ``stop`` or cancelling
-        this call ends the loop, which then gives back its runs.
+        That task is cancelled if the run ends, another worker has it, or this one stops. ``stop``, SIGTERM or
+        cancelling this call ends the loop, which then gives back its runs.
         """
         options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms})
         await run_async_loop(self._office.start_operation, "work", options, {"handle": handler}, stop, on_error)

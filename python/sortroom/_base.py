@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from . import _native
 from ._json import to_payload
+from .wire import DetachedDelegationReceipt
 
 Verb: TypeAlias = Literal[
     "agents.list",
@@ -16,6 +17,11 @@ Verb: TypeAlias = Literal[
     "handoff.request",
     "handoff.respond",
 ]
+
+
+class DelegateReceipt(DetachedDelegationReceipt, total=False):
+    offline: list[str]
+    """Names the agent if it is not online."""
 
 
 class BaseOffice:

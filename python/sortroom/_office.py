@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import wire
-from ._base import BaseOffice, Verb
+from ._base import BaseOffice, DelegateReceipt, Verb
 from ._blocking import OnThread, run_blocking
 from ._json import to_payload
 from ._loops import OnError, run_loop
@@ -65,9 +65,9 @@ class PostOffice(BaseOffice):
         """Answers an offer. The first to accept becomes the owner."""
         return cast(wire.HandoffResponseReply, self.call("handoff.respond", fields))
 
-    def delegate(self, **fields: Unpack[wire.Delegate]) -> wire.DetachedDelegationReceipt:
+    def delegate(self, **fields: Unpack[wire.Delegate]) -> DelegateReceipt:
         """Starts a run, and returns at once with the receipt that a tool gives its model."""
-        return cast(wire.DetachedDelegationReceipt, self._operate("delegate", fields))
+        return cast(DelegateReceipt, self._operate("delegate", fields))
 
     def outcome(
         self, run_id: str, *, wait_ms: int = 0
@@ -97,7 +97,7 @@ class PostOffice(BaseOffice):
         """Calls ``handler(message, cancelled)`` on a thread of its own for each run that this agent is given.
 
         Text is the answer, any other value is sent as JSON, and an exception ends the run as failed. ``cancelled`` is
-        set if the run is cancelled, its lease is lost, or the worker stops. ``stop`` or Ctrl-C ends the loop, which
+        set if the run ends, another worker has it, or this one stops. ``stop``, Ctrl-C or SIGTERM ends the loop, which
         then gives back its runs. It outlasts a post office that is down, telling ``on_error`` or else the
         ``sortroom`` logger, and raises only if trying again cannot help.
         """

@@ -163,7 +163,7 @@ class Delegate(_Delegate, total=False):
     delivery: DetachedDelivery | None
     #: The run of your own that made the tool call.
     parent_run_id: str | None
-    #: A repeat with this key within 24 hours returns the same run. Default: made from `delivery`.
+    #: A repeat with this key within 24 hours returns the same run. With `delivery`, the default is made from all the other fields.
     idempotency_key: str | None
     #: Only `request` starts a run, and it is the default.
     intent: SendIntent | None

@@ -2,6 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { detachedStarted } from 'sortroom';
 import { ok, readAll, refused, Server } from '../support/office.mjs';
 
 const server = await Server.start();
@@ -114,5 +116,61 @@ test('a replayed tool call gives the same run, in the same thread', async () => 
   );
   for (const wrong of [{ to: '*' }, { meta: 5, delivery }, { deadline: 5 }, { intent: 'inform' }]) {
     assert.equal((await boss.delegate({ to: 'worker', summary: 's', ...wrong })).code, 'HQ_REJECTED');
+  }
+});
+
+test('a tool call id that comes again in another turn gives another run', async () => {
+  const { boss } = await scene();
+  const call = { to: 'worker', summary: 'Go', delivery: { threadId: 'chat', toolCallId: 'call_0' }, parentRunId: '1' };
+  const calls = [
+    call,
+    { ...call, parentRunId: '2' },
+    { ...call, summary: 'Go on' },
+    { ...call, body: 'x'.repeat(100_000) },
+    { ...call, to: 'stranger' },
+    { ...call, delivery: { threadId: 'c'.repeat(2000), toolCallId: 'call_0' } },
+  ];
+  const runs = () => Promise.all(calls.map(async (fields) => (await ok(boss.delegate(fields))).runId));
+  const first = await runs();
+  assert.equal(new Set(first).size, calls.length);
+  assert.deepEqual(await runs(), first);
+});
+
+test('a receipt says that work is queued until it is taken, and names an agent that is not online', async () => {
+  const { boss, runId, leases } = await scene();
+  const delegate = () => ok(boss.delegate({ to: 'worker', summary: 'Go' }));
+  const early = await delegate();
+  assert.deepEqual(early.offline, ['worker']);
+  assert.match(early.note, /queued.*not online.*NOT part of this turn.*separate message.*do not state or guess/);
+  assert.match((await ok(boss.outcome(runId))).note, /queued/);
+  await leases({ lease_ms: 60_000 });
+  assert.deepEqual(await boss.outcome(runId), detachedStarted({ agent: 'worker', runId }));
+  const late = await delegate();
+  assert.equal('offline' in late, false);
+  assert.match(late.note, /^This work is queued for the worker agent\. /);
+});
+
+test('a late renewal undoes a lapse, unless someone else has taken the run', async () => {
+  const { boss, leases } = await scene();
+  const [first] = await leases({ lease_ms: 1 });
+  await sleep(100);
+  assert.equal((await leases({ renew: [first.lease], lease_ms: 60_000 }))[0]?.attempts, 1);
+  assert.deepEqual(await leases({ lease_ms: 60_000 }), []);
+  await leases({ renew: [first.lease], lease_ms: 1 });
+  assert.equal((await leases({ lease_ms: 60_000, wait_ms: 60_000 }))[0].attempts, 2);
+  assert.deepEqual(await leases({ renew: [first.lease] }), []);
+  assert.equal((await readAll(boss, { view: 'runs' }))[0].attempts, 2);
+});
+
+test('taking, renewing and releasing need postoffice.write', async () => {
+  const org = server.org();
+  const [boss, worker] = org.clients('boss', 'worker');
+  const reader = org.client('worker', '--scope', 'read');
+  await ok(boss.delegate({ to: 'worker', summary: 'Go' }));
+  assert.equal((await reader.messagesRead({ lease_ms: 1 })).code, 'HQ_FORBIDDEN');
+  const [{ lease, attempts }] = (await ok(worker.messagesRead({ lease_ms: 60_000 }))).messages;
+  assert.equal(attempts, 1);
+  for (const field of ['renew', 'release']) {
+    assert.match((await reader.messagesRead({ [field]: [lease] })).error, /postoffice\.write/);
   }
 });

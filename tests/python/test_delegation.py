@@ -130,7 +130,7 @@ def test_a_blocking_handler_outlasts_its_lease_and_its_long_answer_arrives_whole
 
     with running(worker.work, handler, lease_ms=3000, concurrency=2):
         receipt = boss.delegate(to="worker", summary="Go", delivery=DELIVERY, deadline_ms=60_000)
-        assert receipt == sortroom.detached_started(agent="worker", run_id=receipt["runId"])
+        assert (receipt["status"], receipt["agent"]) == ("started", "worker")
         with running(boss.deliver_outcomes, store=store, on_error=errors.append):
             assert boss.messages_read(status="acked", wait_ms=60_000)["messages"]
     assert [message["content"] for message in store.messages] == [answer]
@@ -212,3 +212,19 @@ def test_ctrl_c_makes_a_worker_give_back_its_run(local, worker):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=30)[1].endswith(b"KeyboardInterrupt\n")
     assert attempts(boss) == [("started", 0)]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_tool_call_id_may_come_again_and_a_receipt_says_that_work_is_queued(local, is_async):
+    local.token("worker")
+    boss = local.async_client("boss") if is_async else local.client("boss")
+
+    def delegate(**fields):
+        receipt = boss.delegate(**{"to": "worker", "summary": "Go", "delivery": DELIVERY, **fields})
+        return asyncio.run(receipt) if is_async else receipt
+
+    first = delegate(parent_run_id="1")
+    assert (first["offline"], "queued" in first["note"]) == (["worker"], True)
+    assert delegate(parent_run_id="1")["runId"] == first["runId"]
+    others = [delegate(parent_run_id="2"), delegate(parent_run_id="1", summary="Go on")]
+    assert len({receipt["runId"] for receipt in [first, *others]}) == 3

@@ -40,7 +40,7 @@ impl PostOffice {
 
     /// Runs `handler` for each run that this agent is given, until `stop` is ready.
     ///
-    /// Each call is a task of its own, which is aborted if the run is cancelled or its lease is lost. An error or a
+    /// Each call is a task of its own, which is aborted if the run ends or another worker has it. An error or a
     /// panic ends the run as failed. `on_error` hears of failures of the post office that will be tried again.
     pub async fn work<F, E: Display>(
         &self,

@@ -104,7 +104,9 @@ records! {
     HandoffResponseReply { handoff: Handoff, thread: Thread } optional { ignored: Vec<String> };
 
     DetachedDelivery { thread_id: String, tool_call_id: String };
-    DetachedDelegationReceipt { detached: bool, status: Started, agent: String, run_id: String, note: String };
+    DetachedDelegationReceipt { detached: bool, status: Started, agent: String, run_id: String, note: String } optional {
+        offline: Vec<String>
+    };
     DetachedDelegationOutcome { detached: bool, status: Outcome, agent: String, run_id: String } optional {
         text: String, error: String
     };

@@ -4,6 +4,8 @@
 //! into the host's own chat.
 
 mod deliver;
+mod job;
+mod lease;
 mod loops;
 mod receipt;
 mod runs;

@@ -20,6 +20,11 @@ records! {
         pub run_id: String,
         /// Tells the model, in prose, that it has no answer yet.
         pub note: String,
+        optional:
+        /// From `delegate` alone: names the agent if it is not online.
+        // The other languages add it to that call's result, and keep this type as hosts have declared it.
+        #[cfg_attr(feature = "schema", schemars(skip))]
+        pub offline: Vec<String>,
     }
 
     /// How a run ended.
@@ -39,12 +44,25 @@ records! {
 }
 
 impl DetachedDelegationReceipt {
+    /// For work that has begun.
     pub fn new(agent: &str, run_id: &str) -> Self {
+        Self::saying(agent, run_id, &format!("The {agent} agent has started on this in the background."), "under way")
+    }
+
+    /// For a run that no worker is known to have taken.
+    pub(super) fn queued(agent: &str, run_id: &str, offline: Option<Vec<String>>) -> Self {
+        let delay = if offline.is_some() { ", which is not online now" } else { "" };
+        let state = format!("This work is queued for the {agent} agent{delay}.");
+        Self { offline, ..Self::saying(agent, run_id, &state, "queued") }
+    }
+
+    fn saying(agent: &str, run_id: &str, state: &str, in_short: &str) -> Self {
         let note = format!(
-            "The {agent} agent has started on this in the background. Its answer is NOT part of this turn, and will \
-             arrive later as a separate message. Say that the work is under way, and do not state or guess its result."
+            "{state} Its answer is NOT part of this turn, and will arrive later as a separate message. Say that the \
+             work is {in_short}, and do not state or guess its result."
         );
-        Self { detached: true, status: Started::Started, agent: agent.into(), run_id: run_id.into(), note }
+        let (agent, run_id) = (agent.into(), run_id.into());
+        Self { detached: true, status: Started::Started, agent, run_id, note, offline: None }
     }
 }
 
@@ -84,6 +102,9 @@ pub enum Standing {
 impl From<Run> for Standing {
     fn from(run: Run) -> Self {
         let status = match run.status {
+            RunStatus::Started if run.attempts == 0 => {
+                return Self::Started(DetachedDelegationReceipt::queued(&run.to, &run.id, None));
+            }
             RunStatus::Started => return Self::Started(DetachedDelegationReceipt::new(&run.to, &run.id)),
             RunStatus::Delivered => Outcome::Delivered,
             RunStatus::Failed => Outcome::Failed,

@@ -1,5 +1,7 @@
 //! Starting a run, asking after it, and ending it.
 
+use siphasher::sip128::SipHasher;
+
 use super::{DetachedDelegationOutcome, DetachedDelegationReceipt, DetachedDelivery, Standing};
 use crate::json::{Json, Members, to_text};
 use crate::postoffice::wire::*;
@@ -26,7 +28,8 @@ records! {
         /// The run of your own that made the tool call.
         #[serde(rename = "parentRunId", alias = "parent_run_id")]
         pub parent_run_id: String,
-        /// A repeat with this key within 24 hours returns the same run. Default: made from `delivery`.
+        /// A repeat with this key within 24 hours returns the same run. With `delivery`, the default is made from all
+        /// the other fields.
         #[serde(rename = "idempotencyKey", alias = "idempotency_key")]
         pub idempotency_key: String,
         /// Only `request` starts a run, and it is the default.
@@ -47,11 +50,8 @@ pub async fn delegate(client: &Client, input: Delegate) -> Result<DetachedDelega
         return Err(Error::rejected("A run is given to one agent, so `to` cannot be \"*\"."));
     }
     let meta = meta_of(&input)?;
-    let from_delivery =
-        |delivery: &DetachedDelivery| to_text(&["delegate", &delivery.thread_id, &delivery.tool_call_id]);
-    let idempotency_key = input.idempotency_key.or(input.delivery.as_ref().map(from_delivery));
     let needs_thread = input.thread.is_none() && input.reply_to.is_none();
-    let send = MessagesSend {
+    let mut send = MessagesSend {
         to: Some(Recipients::One(input.to)),
         thread: input.thread,
         subject: needs_thread.then(|| input.summary.chars().take(SUBJECT_CHARS).collect()),
@@ -66,10 +66,19 @@ pub async fn delegate(client: &Client, input: Delegate) -> Result<DetachedDelega
         reply_to: input.reply_to,
         deadline_ms: input.deadline_ms.or(Some(DEFAULT_DEADLINE_MS)),
         outcome: None,
-        idempotency_key,
+        idempotency_key: input.idempotency_key,
     };
-    let request = client.ask::<MessageReply>(Verb::MessagesSend, &send).await?.message;
-    Ok(DetachedDelegationReceipt::new(&request.to, &request.id))
+    if send.idempotency_key.is_none() && input.delivery.is_some() {
+        send.idempotency_key = Some(key_of(&send));
+    }
+    let MessageReply { message, offline, .. } = client.ask(Verb::MessagesSend, &send).await?;
+    Ok(DetachedDelegationReceipt::queued(&message.to, &message.id, offline))
+}
+
+/// Some model servers number tool calls afresh in each turn, so the key covers the whole send, whose `meta` has the
+/// delivery and the parent. If two sends ever shared a key, the post office would refuse the second.
+fn key_of(send: &MessagesSend) -> String {
+    format!("delegate:{:032x}", SipHasher::new().hash(to_text(send).as_bytes()).as_u128())
 }
 
 /// The caller's `meta` with `delivery` and `parentRunId` added.
@@ -95,13 +104,15 @@ fn meta_of(input: &Delegate) -> Result<Option<Json>, Error> {
 
 /// The run's outcome, or its receipt if it has not ended within `wait_ms`. Marks nothing.
 pub async fn outcome(client: &Client, run_id: &str, wait_ms: u64) -> Result<Standing, Error> {
-    let read = |wait_ms| async move {
-        let (view, id) = (Some(View::Runs), Some(run_id.into()));
-        let read = MessagesRead { view, id, wait_ms: Some(wait_ms), ..MessagesRead::default() };
-        let run = client.ask::<RunsPage>(Verb::MessagesRead, &read).await?.runs.pop();
-        run.ok_or_else(|| Error::new(Code::NotFound, format!("There is no run {run_id}.")))
-    };
+    let read = |wait_ms| read_run(client, run_id, wait_ms);
     wait_for(client, wait_ms, read, |run| run.status != RunStatus::Started).await.map(Standing::from)
+}
+
+pub(super) async fn read_run(client: &Client, run_id: &str, wait_ms: u64) -> Result<Run, Error> {
+    let (view, id) = (Some(View::Runs), Some(run_id.into()));
+    let read = MessagesRead { view, id, wait_ms: Some(wait_ms), ..MessagesRead::default() };
+    let run = client.ask::<RunsPage>(Verb::MessagesRead, &read).await?.runs.pop();
+    run.ok_or_else(|| Error::new(Code::NotFound, format!("There is no run {run_id}.")))
 }
 
 /// Ends a run that the caller started. If it has already ended, the error's reason is `run_settled`.

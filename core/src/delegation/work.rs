@@ -1,30 +1,32 @@
-//! A worker: takes runs under leases, keeps the leases while it works, and ends each run.
+//! A worker's loop: which runs it takes, and when.
 
-use std::pin::pin;
+use std::sync::{Arc, Mutex};
 
 use futures_channel::oneshot;
-use futures_util::future::{Shared, select};
+use futures_util::future::{Shared, join};
 use futures_util::{FutureExt, StreamExt};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::loops::{Jobs, OnError, PARTING_MS, alongside, pause_after, persist};
-use super::{Standing, finish, outcome};
-use crate::host::{BoxFuture, until, within};
-use crate::json::Members;
-use crate::postoffice::wire::{Message, MessagesPage, MessagesRead};
-use crate::postoffice::{Client, Code, Error, MAX_WAIT_MS, Verb};
+use super::lease::Lease;
+use super::loops::{Jobs, OnError, PARTING_MS, alongside, persist};
+use super::runs::read_run;
+use crate::host::{BoxFuture, lock, until, within};
+use crate::postoffice::wire::{Message, MessagesPage, MessagesRead, Run, RunStatus};
+use crate::postoffice::{Client, Error, MAX_WAIT_MS, Verb, wait_for};
 
 const DEFAULT_LEASE_MS: u64 = 30_000;
 /// A shorter lease would lapse in an ordinary pause of the network or the disk.
 const SHORTEST_LEASE_MS: u64 = 30;
-/// Most quick runs are over by then, and never cost the extra request that watches for a cancellation.
-const WATCH_AFTER_MS: u64 = 250;
-/// Whatever stops a worker often breaks its handlers a moment sooner, and that is no fault of their runs.
-const FAILURE_GRACE_MS: u64 = 150;
-const MAX_REASON_CHARS: usize = 4000;
+/// The most leases that a read may name in `working`.
+const MAX_WORKING: usize = 1000;
+/// Time for the post office to see that a stopped worker's read is gone, or it would hand that read the runs again.
+const HANG_UP_MS: u64 = 100;
+/// A run that has lapsed twice may be what kills its workers, so from this attempt on it is worked on alone.
+const ALONE_FROM_ATTEMPT: u32 = 3;
 
 /// Does one run's work, giving the answer or the reason that there is none. Its future is dropped if the run is
-/// cancelled, its lease is lost, or the worker stops.
+/// over, another worker has it, or this one stops.
 pub type Handler<'a> = &'a (dyn Fn(Message) -> BoxFuture<'static, Result<String, String>> + Send + Sync);
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -36,12 +38,14 @@ pub struct WorkOptions {
     pub lease_ms: Option<u64>,
 }
 
-struct Worker<'a> {
-    client: &'a Client,
-    handler: Handler<'a>,
-    on_error: OnError<'a>,
+pub(super) struct Worker<'a> {
+    pub client: &'a Client,
+    pub handler: Handler<'a>,
+    pub on_error: OnError<'a>,
+    pub stopped: Shared<oneshot::Receiver<()>>,
     lease_ms: u64,
-    stopped: Shared<oneshot::Receiver<()>>,
+    /// The runs that are being worked on, by id.
+    working: Mutex<FxHashMap<String, Arc<Lease<'a>>>>,
 }
 
 /// Works until `stop` is ready, and then gives back what it holds. It outlasts a post office that is down, and fails
@@ -59,128 +63,103 @@ pub async fn work(
             "A worker needs a concurrency of 1 or more, and a lease of {SHORTEST_LEASE_MS} ms or more."
         )));
     }
-    let (working, stopped) = oneshot::channel();
-    let worker = Worker { client, handler, on_error, lease_ms, stopped: stopped.shared() };
-    let mut jobs = Jobs::new();
-    let taking = async {
-        if let Err(error) = worker.check_scope().await {
-            return error;
-        }
+    let (running, stopped) = oneshot::channel();
+    let worker = Worker { client, handler, on_error, lease_ms, stopped: stopped.shared(), working: Mutex::default() };
+    let (mut jobs, mut unstarted) = (Jobs::new(), Vec::new());
+    let ending = until(stop, worker.take_runs(slots, &mut jobs, &mut unstarted)).await;
+    drop(running);
+    join(jobs.collect::<()>(), worker.release_in_parting(&unstarted)).await;
+    ending.unwrap_or(Ok(()))
+}
+
+fn is_suspect(request: &Message) -> bool {
+    request.attempts >= Some(ALONE_FROM_ATTEMPT)
+}
+
+impl<'a> Worker<'a> {
+    /// Ends only with an error. `unstarted` has the leases that are on their way back.
+    async fn take_runs<'j>(
+        &'j self,
+        slots: usize,
+        jobs: &mut Jobs<'j>,
+        unstarted: &mut Vec<String>,
+    ) -> Result<(), Error> {
+        let mut has_made_room = false;
         loop {
             while jobs.len() >= slots {
                 jobs.next().await;
             }
-            alongside(&mut jobs, async {}).await;
-            let free = slots - jobs.len();
-            match alongside(&mut jobs, worker.take(free)).await {
-                Ok(requests) => jobs.extend(requests.into_iter().map(|request| worker.see_through(request).boxed())),
-                Err(error) => return error,
+            alongside(jobs, async {}).await;
+            let limit = if has_made_room { 1 } else { slots - jobs.len() };
+            let requests = alongside(jobs, self.take(limit, !has_made_room)).await?;
+            has_made_room = false;
+            match requests.iter().find(|request| is_suspect(request)) {
+                None => jobs.extend(requests.into_iter().map(|request| self.start(request))),
+                Some(suspect) if jobs.is_empty() && requests.len() == 1 => {
+                    jobs.push(self.start(suspect.clone()));
+                    jobs.next().await;
+                }
+                // Whatever waited here would spend an attempt if this worker died, so it waits at the post office.
+                // Runs are handed out oldest first, so newer ones cannot pass the suspect there.
+                Some(suspect) => {
+                    unstarted.extend(requests.iter().filter_map(|request| request.lease.clone()));
+                    alongside(jobs, persist(self.client, self.on_error, || self.release(unstarted))).await?;
+                    unstarted.clear();
+                    until(self.taken_elsewhere(suspect), jobs.by_ref().collect::<()>()).await;
+                    has_made_room = jobs.is_empty();
+                }
             }
         }
-    };
-    let failure = until(stop, taking).await;
-    drop(working);
-    while jobs.next().await.is_some() {}
-    failure.map_or(Ok(()), Err)
-}
+    }
 
-impl Worker<'_> {
+    /// Gives only runs that are not being worked on here.
+    async fn take(&self, limit: usize, waits: bool) -> Result<Vec<Message>, Error> {
+        let mut requests = persist(self.client, self.on_error, || {
+            let working: Vec<_> = lock(&self.working).values().take(MAX_WORKING).map(|lease| lease.id()).collect();
+            self.read(MessagesRead {
+                lease_ms: Some(self.lease_ms),
+                limit: Some(limit as u64),
+                wait_ms: waits.then_some(MAX_WAIT_MS),
+                working: Some(working).filter(|working| !working.is_empty()),
+                ..MessagesRead::default()
+            })
+        })
+        .await?;
+        let working = lock(&self.working);
+        requests.retain(|request| working.get(&request.id).map(|lease| lease.adopt(request)).is_none());
+        Ok(requests)
+    }
+
+    fn start(&self, request: Message) -> BoxFuture<'_, ()> {
+        let run_id = request.id.clone();
+        let lease = Arc::new(Lease::new(self.client, self.on_error, self.lease_ms, &request));
+        lock(&self.working).insert(run_id.clone(), lease.clone());
+        Box::pin(async move {
+            self.see_through(request, &lease).await;
+            lock(&self.working).remove(&run_id);
+        })
+    }
+
+    /// Returns once a run that was given back needs no room here after all.
+    async fn taken_elsewhere(&self, request: &Message) {
+        // Only an ending wakes this read, so it does not wait: the pauses between reads set the pace.
+        let is_gone = |run: &Run| run.status != RunStatus::Started || Some(run.attempts) >= request.attempts;
+        let _ = wait_for(self.client, u64::MAX, |_| read_run(self.client, &request.id, 0), is_gone).await;
+    }
+
+    async fn release(&self, leases: &[String]) -> Result<(), Error> {
+        self.read(MessagesRead { release: Some(leases.into()), ..MessagesRead::default() }).await.map(drop)
+    }
+
+    /// If this fails the leases lapse by themselves, which only takes longer.
+    pub(super) async fn release_in_parting(&self, leases: &[String]) {
+        if !leases.is_empty() {
+            self.client.host().sleep(HANG_UP_MS).await;
+            within(&**self.client.host(), PARTING_MS, self.release(leases)).await;
+        }
+    }
+
     async fn read(&self, read: MessagesRead) -> Result<Vec<Message>, Error> {
         Ok(self.client.ask::<MessagesPage>(Verb::MessagesRead, &read).await?.messages)
-    }
-
-    /// A token that can take runs and not end them would use up their attempts.
-    async fn check_scope(&self) -> Result<(), Error> {
-        let reply = persist(self.client, self.on_error, || self.client.call(Verb::AgentsList, "{}")).await?;
-        let scopes = serde_json::from_str::<Members>(&reply).ok().and_then(|reply| reply.read::<Vec<&str>>("scopes"));
-        match scopes.is_some_and(|scopes| !scopes.contains(&"postoffice.write")) {
-            true => {
-                Err(Error::new(Code::Forbidden, "A worker's token needs the scope postoffice.write to end its runs."))
-            }
-            false => Ok(()),
-        }
-    }
-
-    async fn take(&self, free_slots: usize) -> Result<Vec<Message>, Error> {
-        let (lease_ms, limit, wait_ms) = (Some(self.lease_ms), Some(free_slots as u64), Some(MAX_WAIT_MS));
-        persist(self.client, self.on_error, || {
-            self.read(MessagesRead { lease_ms, limit, wait_ms, ..MessagesRead::default() })
-        })
-        .await
-    }
-
-    async fn see_through(&self, request: Message) {
-        let (run_id, lease) = (request.id.clone(), request.lease.clone().unwrap_or_default());
-        let mut keeping = pin!(self.keep(&lease).fuse());
-        let watching = pin!(self.watch(&run_id));
-        let handling = until(select(keeping.as_mut(), watching), async {
-            let answer = (self.handler)(request).await;
-            if answer.is_err() {
-                self.client.host().sleep(FAILURE_GRACE_MS).await;
-            }
-            answer
-        });
-        let Some(handled) = until(self.stopped.clone(), handling).await else { return self.release(&lease).await };
-        let Some(answer) = handled else { return };
-
-        // An answer is worth sending even once the lease is gone: the first ending wins.
-        let parting = async {
-            until(self.stopped.clone(), keeping).await;
-            let _ = self.stopped.clone().await;
-            self.client.host().sleep(PARTING_MS).await;
-        };
-        until(parting, self.report(&run_id, answer)).await;
-    }
-
-    /// Renews the lease, and returns once it is lost or has run out unrenewed.
-    async fn keep(&self, lease: &str) {
-        let host = self.client.host();
-        let mut renewed_at = host.now_ms();
-        loop {
-            host.sleep((renewed_at + self.lease_ms / 3).saturating_sub(host.now_ms()).min(self.lease_ms / 3)).await;
-            let renew = || async {
-                let asked_at = host.now_ms();
-                let read =
-                    MessagesRead { renew: Some(vec![lease.into()]), bodies: Some(false), ..MessagesRead::default() };
-                Ok((asked_at, self.read(read).await?))
-            };
-            match within(&**host, self.lease_ms - self.lease_ms / 3, persist(self.client, self.on_error, renew)).await {
-                Some(Ok((asked_at, held))) if !held.is_empty() => renewed_at = asked_at,
-                _ => return,
-            }
-        }
-    }
-
-    /// Returns once the run has been ended by someone else. The next renewal would tell too, but later.
-    async fn watch(&self, run_id: &str) {
-        self.client.host().sleep(WATCH_AFTER_MS).await;
-        let mut failures = 0;
-        while !matches!(outcome(self.client, run_id, u64::MAX).await, Ok(Standing::Ended(_))) {
-            failures += 1;
-            pause_after(self.client, failures).await;
-        }
-    }
-
-    async fn report(&self, run_id: &str, answer: Result<String, String>) {
-        let finish = |answer: Result<String, String>| {
-            let answer = answer.map_err(|reason| reason.chars().take(MAX_REASON_CHARS).collect());
-            persist(self.client, self.on_error, move || finish(self.client, run_id, answer.clone()))
-        };
-        let is_settled = |error: &Error| error.has_reason("run_settled");
-        let result = match finish(answer).await {
-            Err(error) if error.code == Code::Rejected && !is_settled(&error) => {
-                finish(Err(format!("Its answer could not be sent. {error}"))).await
-            }
-            result => result,
-        };
-        if let Some(error) = result.err().filter(|error| !is_settled(error)) {
-            (self.on_error)(&error.error);
-        }
-    }
-
-    /// If this fails the lease lapses by itself, which only takes longer.
-    async fn release(&self, lease: &str) {
-        let read = MessagesRead { release: Some(vec![lease.into()]), ..MessagesRead::default() };
-        within(&**self.client.host(), PARTING_MS, self.read(read)).await;
     }
 }

@@ -14,6 +14,12 @@ type RunNames = EitherSpelling<{ agent: string; runId: string }>;
 type Delivered = RunNames & { text: string };
 type Unsettled = RunNames & { status: 'failed' | 'cancelled'; error?: string | undefined };
 
+/** What `delegate` gives. */
+export interface DelegateReceipt extends DetachedDelegationReceipt {
+  /** Names the agent if it is not online. */
+  offline?: string[];
+}
+
 type Destination = EitherSpelling<{
   store: AgentStore;
   delivery: DeliveryInput;

@@ -1,13 +1,13 @@
 // The options of the two loops that run until they are told to stop.
 
-import type { Callback } from '../driver.js';
-import type { Message } from '../wire.js';
+import type { Callback, TaskOptions } from '../driver.js';
+import type { ErrorFields, Message } from '../wire.js';
 import type { AgentStore } from './store.js';
 
 export interface LoopOptions {
   /** Stops the loop. Its promise then resolves, once it has put its affairs in order. */
   signal?: AbortSignal | undefined;
-  /** Hears of each failure that the loop is going to try again. Default: `console.warn`, without repeats. */
+  /** Hears of each failure, whether the loop tries again or ends with it. Default: the console, without repeats. */
   onError?: ((error: string) => void) | undefined;
 }
 
@@ -24,12 +24,22 @@ export interface DeliverOptions extends LoopOptions {
 
 /**
  * Does one run's work. Text is the answer, and any other value is sent as JSON. A throw ends the run as failed.
- * `signal` aborts if the run is cancelled, its lease is lost, or the worker stops.
+ * `signal` aborts if the run ends, another worker has it, or this one stops.
  */
 export type Handler = (message: Message, context: { signal: AbortSignal }) => unknown;
 
-/** @internal */
-export function loopCallbacks({ signal, onError }: LoopOptions): Record<string, Callback> {
+/** @internal A loop as a task of the core's, which may also call the user's `callbacks`. */
+export function loopTask(name: string, options: LoopOptions, callbacks: Record<string, Callback>): TaskOptions {
+  // Few programs look at what a loop returns.
+  const onFailure = (failure: ErrorFields): ErrorFields => {
+    if (options.onError) options.onError(failure.error);
+    else console.error(`sortroom: ${name} has stopped. ${failure.error}${failure.hint ? `\n${failure.hint}` : ''}`);
+    return failure;
+  };
+  return { name, callbacks: { ...loopCallbacks(options), ...callbacks }, onFailure };
+}
+
+function loopCallbacks({ signal, onError }: LoopOptions): Record<string, Callback> {
   if (signal && typeof signal.addEventListener !== 'function') throw new TypeError('`signal` must be an AbortSignal.');
   let lastWarning: string | undefined;
   const warn = (error: string): void => {

@@ -1,4 +1,5 @@
-import { type DeliverOptions, type Handler, loopCallbacks, type WorkOptions } from '../delegation/loops.js';
+import type { DelegateReceipt } from '../delegation/index.js';
+import { type DeliverOptions, type Handler, loopTask, type WorkOptions } from '../delegation/loops.js';
 import { storeCallbacks } from '../delegation/store.js';
 import type { EitherSpelling } from '../spelling.js';
 import { describe } from '../thrown.js';
@@ -96,7 +97,7 @@ export class PostOffice<Throws extends boolean = false> {
   }
 
   /** Starts a run, and returns at once with the receipt that a tool gives its model. */
-  delegate(input: DelegateInput, options?: CallOptions): Result<wire.DetachedDelegationReceipt, Throws> {
+  delegate(input: DelegateInput, options?: CallOptions): Result<DelegateReceipt, Throws> {
     return this.#result(
       withFields(delegateFields, input, (fields) =>
         this.#connection.operate(fields, { name: 'delegate', signal: options?.signal }),
@@ -144,8 +145,7 @@ export class PostOffice<Throws extends boolean = false> {
     const handle = (message: wire.Message, signal: AbortSignal): unknown => handler(message, { signal });
     const options = workOptions(given);
     const { concurrency, leaseMs } = options;
-    const callbacks = { ...loopCallbacks(options), handle };
-    return (await this.#operate<null>({ concurrency, leaseMs }, { name: 'work', callbacks })) ?? undefined;
+    return (await this.#operate<null>({ concurrency, leaseMs }, loopTask('work', options, { handle }))) ?? undefined;
   }
 
   /**
@@ -154,8 +154,8 @@ export class PostOffice<Throws extends boolean = false> {
    */
   async deliverOutcomes(given: EitherSpelling<DeliverOptions>): Result<undefined, Throws> {
     const options = deliverOptions(given);
-    const callbacks = { ...loopCallbacks(options), ...storeCallbacks(options.store) };
-    return (await this.#operate<null>({}, { name: 'deliverOutcomes', callbacks })) ?? undefined;
+    const task = loopTask('deliverOutcomes', options, storeCallbacks(options.store));
+    return (await this.#operate<null>({}, task)) ?? undefined;
   }
 
   #call<T>(verb: PostOfficeVerb, payload: unknown, options: CallOptions | undefined): Result<T, Throws> {

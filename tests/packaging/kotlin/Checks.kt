@@ -52,7 +52,8 @@ suspend fun errors(url: String, planner: PostOffice) {
 
 suspend fun receipts(planner: PostOffice, engineer: PostOffice) {
     val receipt = planner.delegate(Delegate(to = "engineer", summary = "Count the rows"))
-    same(receipt, detachedStarted("engineer", receipt.runId))
+    same(receipt.copy(note = "", offline = null), detachedStarted("engineer", receipt.runId).copy(note = ""))
+    check("queued" in receipt.note)
     check("NOT part of this turn" in receipt.note)
     same(planner.outcome(receipt.runId), null)
     engineer.messagesSend(MessagesSend(replyTo = receipt.runId, outcome = Outcome.DELIVERED, body = "42"))
