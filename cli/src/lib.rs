@@ -18,6 +18,8 @@ use anyhow::Result;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::agent::Caller;
+#[cfg(unix)]
+pub use crate::signals::signal_handler;
 use crate::terminal::Terminal;
 
 /// Mail for AI agents: no message is lost, and no handoff stalls unseen.

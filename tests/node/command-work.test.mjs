@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
+import { platform } from 'node:process';
 import { after, test } from 'node:test';
 import { Laptop } from '../support/command.mjs';
-import { launch, readAll, Server } from '../support/office.mjs';
+import { eventually, launch, ok, readAll, Server } from '../support/office.mjs';
 
 const server = await Server.start();
 after(() => server.stop());
@@ -39,24 +40,51 @@ test('a failing, endless or binary answer fails the run with the reason, and the
   assert.equal((await outcome(run)).text, `boss ${run}`);
 });
 
-for (const ending of ['cancelling', 'stopping the worker']) {
-  test(`${ending} kills the program and what it started`, async (t) => {
-    // The grandchild holds a connection for as long as it lives.
-    const watcher = createServer().listen(0, '127.0.0.1');
-    await once(watcher, 'listening');
+for (const ending of ['cancelling', 'stopping the worker', 'kill -9 of the worker']) {
+  test(`${ending} kills the program and what it started`, { timeout: 60_000 }, async (t) => {
+    // Each descendant holds a connection for as long as it lives.
+    const deaths = [];
+    const watcher = createServer((socket) => {
+      deaths.push(once(socket.resume(), 'close'));
+      t.after(() => socket.destroy());
+    });
+    await once(watcher.listen(0, '127.0.0.1'), 'listening');
     t.after(() => watcher.close());
-    const connected = once(watcher, 'connection');
     const { laptop, process, start } = worker(t, [], 'sh');
-    const run = await start(`node -e 'net.connect(${watcher.address().port}, "127.0.0.1")' & wait`);
-    const died = once((await connected)[0].resume(), 'close');
+    const child = `node -e 'net.connect(${watcher.address().port}, "127.0.0.1")'`;
+    const scripts = [`${child} &`, `(${child} &);`, ...(platform === 'linux' ? [`setsid ${child} &`] : []), child];
+    const run = await start(scripts.join(' '));
+    await eventually(() => deaths.length === scripts.length);
     if (ending === 'cancelling') {
       await laptop.as('boss', 'cancel', run);
-    } else {
+    } else if (ending === 'stopping the worker') {
       assert.deepEqual(await process.stop('SIGINT'), [0, null]);
       const { messages } = await laptop.office('worker').messagesRead({ lease_ms: 1000 });
       assert.deepEqual([messages[0].id, messages[0].attempts], [run, 1]);
+    } else {
+      await process.stop('SIGKILL');
     }
-    await died;
+    await Promise.all(deaths);
+  });
+}
+
+for (const [ignored, heeded] of [
+  ['HUP INT', 'SIGTERM'],
+  ['TERM', 'SIGHUP'],
+]) {
+  test(`a worker that starts with ${ignored} ignored goes on ignoring that`, async (t) => {
+    const laptop = new Laptop(server, 'boss', 'worker');
+    const script = `trap '' ${ignored}; exec sortroom work --as worker -- cat`;
+    const process = launch('sh', ['-c', script], { env: laptop.env });
+    t.after(() => process.stop());
+    const ask = async () => {
+      const { runId } = await ok(laptop.office('boss').delegate({ to: 'worker', summary: 'Echo' }));
+      assert.equal((await laptop.office('boss').outcome(runId, { waitMs: 30_000 })).text, 'Echo');
+    };
+    await ask();
+    for (const name of ignored.split(' ')) process.kill(`SIG${name}`);
+    await ask();
+    assert.deepEqual(await process.stop(heeded), [0, null]);
   });
 }
 
