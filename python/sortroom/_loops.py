@@ -49,19 +49,13 @@ async def run_async_loop(
 ) -> None:
     import asyncio
 
-    is_cancelled = False
+    cancelled = asyncio.Event()
 
     async def stopped(_: None) -> None:
-        while not (is_cancelled or (stop and stop.is_set())):
+        while not (cancelled.is_set() or (stop and stop.is_set())):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def report(error: str) -> None:
         _report(on_error, error)
 
-    running = asyncio.ensure_future(run_async(start, name, input, {**callbacks, "stopped": stopped, "onError": report}))
-    try:
-        await asyncio.shield(running)
-    except asyncio.CancelledError:
-        is_cancelled = True
-        await running
-        raise
+    await run_async(start, name, input, {**callbacks, "stopped": stopped, "onError": report}, cancelled.set)

@@ -10,6 +10,7 @@ import os
 import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -25,8 +26,24 @@ AsyncCallbacks: TypeAlias = Mapping[str, Callable[[Any], Awaitable[object]]]
 
 
 def answer_raised(channel: _native.Channel, call: int, error: BaseException) -> None:
-    text = f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+    text = type(error).__name__
+    with suppress(Exception):  # Its `__str__` is the user's too.
+        text += f": {error}" if str(error) else ""
     channel.answer(call, False, text.encode("utf-8", "replace"))
+
+
+def _came_from_signal(error: BaseException) -> bool:
+    """A signal's handler raises inside whichever code is running, but speaks to the whole program."""
+    import signal
+    from traceback import walk_tb
+
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
+    if isinstance(error, KeyboardInterrupt) and signal.default_int_handler in handlers:
+        return True
+    codes = [getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers]
+    return any(frame.f_code in codes for frame, _ in walk_tb(error.__traceback__))
 
 
 class _Task:
@@ -48,6 +65,7 @@ class _Task:
             self.result.set_exception(value)
         elif kind == "call":
             self.calls[value[0]] = self.loop.create_task(self._call(*value))
+            self.calls[value[0]].add_done_callback(partial(self._call_ended, value[0]))
         elif running := self.calls.pop(value, None):
             running.cancel()
 
@@ -56,13 +74,19 @@ class _Task:
 
         try:
             self.channel.answer(call, True, to_json(await self.callbacks[name](argument)))
-        except (Exception, CancelledError) as error:
-            # A function may raise a cancellation of its own while the core still waits. One that comes from the
-            # event loop's shutdown is no failure of the function's, and by then the result is cancelled too.
-            if not self.result.done():
-                answer_raised(self.channel, call, error)
-        finally:
-            self.calls.pop(call, None)
+        except CancelledError:
+            raise
+        except BaseException as error:
+            # These two end the event loop, which one run's handler has no right to do.
+            if isinstance(error, KeyboardInterrupt | SystemExit) and (name != "handle" or _came_from_signal(error)):
+                raise
+            answer_raised(self.channel, call, error)
+
+    def _call_ended(self, call: int, running: asyncio.Task[None]) -> None:
+        self.calls.pop(call, None)
+        # The core may still be waiting: the function's own code can cancel it, and so does the event loop's shutdown.
+        if running.cancelled():
+            self.channel.answer(call, False, b"CancelledError")
 
 
 class _Pump:
@@ -95,7 +119,14 @@ def _handle_all(batch: list[tuple[_Task, str, Any]]) -> None:
 _pumps: dict[int, _Pump] = {}
 
 
-async def run_async(start: Start, name: str, input: bytes, callbacks: AsyncCallbacks | None = None) -> Any:
+async def run_async(
+    start: Start,
+    name: str,
+    input: bytes,
+    callbacks: AsyncCallbacks | None = None,
+    on_cancel: Callable[[], None] | None = None,
+) -> Any:
+    """With ``on_cancel``, a first cancellation calls that and lets the operation end by itself before it is raised."""
     import asyncio
 
     pump = _pumps.get(os.getpid()) or _pumps.setdefault(os.getpid(), _Pump())
@@ -103,7 +134,12 @@ async def run_async(start: Start, name: str, input: bytes, callbacks: AsyncCallb
     task = pump.tasks[number] = _Task(pump.channel, asyncio.get_running_loop(), callbacks or {})
     try:
         start(pump.channel, number, name, input)
-        return await task.result
+        return await (asyncio.shield(task.result) if on_cancel else task.result)
+    except asyncio.CancelledError:
+        if on_cancel:
+            on_cancel()
+            await task.result
+        raise
     finally:
         del pump.tasks[number]
         pump.channel.abort(number)

@@ -7,7 +7,9 @@ mod inbox;
 mod mailbox;
 mod office;
 mod runtime;
+mod sigterm;
 mod values;
+mod worker;
 
 #[pyo3::pymodule]
 mod _native {

@@ -10,6 +10,7 @@ use sortroom_core::surface;
 use crate::channel::Channel;
 use crate::runtime::{PerProcess, block_on};
 use crate::values::{outcome, text};
+use crate::worker::as_worker;
 
 #[pyclass(frozen, module = "sortroom._native")]
 pub struct Office {
@@ -40,6 +41,8 @@ impl Office {
     }
 
     fn start_operation(&self, py: Python, channel: &Channel, task: u64, name: &str, input: &[u8]) -> PyResult<()> {
-        channel.start(py, task, surface::operate(&self.client(py)?, name, text(input)?, channel.callbacks(task)))
+        let (client, input, callbacks) = (self.client(py)?, text(input)?, channel.callbacks(task));
+        let operate = |callbacks| surface::operate(&client, name, input, callbacks);
+        channel.start(py, task, if name == "work" { as_worker(py, callbacks, operate)? } else { operate(callbacks) })
     }
 }

@@ -9,8 +9,8 @@ use sortroom_core::host::lock;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::yield_now;
 
-/// How long Ctrl-C may have to wait.
-const SLICE: Duration = Duration::from_millis(50);
+/// How long a signal may have to wait.
+pub const SLICE: Duration = Duration::from_millis(50);
 
 /// A value that belongs to the process that made it.
 ///
@@ -54,6 +54,7 @@ impl<T> Drop for PerProcess<T> {
 }
 
 /// The runtime has no thread of its own. Whichever thread is waiting runs it, so a lone call changes no threads.
+/// Only a worker brings one.
 pub fn runtime(py: Python) -> PyResult<Arc<Runtime>> {
     static RUNTIME: PerProcess<Arc<Runtime>> = PerProcess::new();
     RUNTIME.get_or_make(py, || Ok(Arc::new(Builder::new_current_thread().enable_all().build()?)))
