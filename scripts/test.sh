@@ -77,6 +77,7 @@ suite_crash() {
   need_program openssl openssl
   need_program sqlite3 sqlite3
   need_program prlimit util-linux
+  need_program faketime faketime
   [[ $# -gt 0 ]] || check_fuzzers
   node_tests tests/crash "$@"
 }

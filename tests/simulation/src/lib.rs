@@ -1,8 +1,10 @@
 //! The real rules of every party, joined on a fake clock. A seed decides all that goes wrong, so a failure repeats.
 //!
-//! [`world`] is the network, the clock and the crashes. [`story`] puts agents in it and checks what was promised.
+//! [`world`] is the network, the clock and the crashes. [`story`] puts agents in it and checks what was promised,
+//! and [`fairness`] that no run suffers for a fault that is not its own.
 
 mod checks;
+pub mod fairness;
 mod office;
 mod roles;
 pub mod story;

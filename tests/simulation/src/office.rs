@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use futures_channel::oneshot::Receiver;
 use serde_json::{Value, json};
-use sortroom_server::Reply;
 use sortroom_server::admin::NewToken;
 use sortroom_server::call::Request;
 use sortroom_server::engine::{Engine, Job};
 use sortroom_server::store::Sqlite;
+use sortroom_server::{Now, Reply};
 
 const OBSERVER: &str = "observer";
 
@@ -16,6 +16,10 @@ pub struct Office {
     engine: Option<Engine>,
     tokens: BTreeMap<String, String>,
     pub down_until: u64,
+    /// Until then it takes connections, and does nothing.
+    pub paused_until: u64,
+    /// How far its wall clock is from the true time.
+    pub clock_error_ms: i64,
 }
 
 impl Office {
@@ -26,7 +30,7 @@ impl Office {
             (agent.to_owned(), engine.admin().issue_token(&new).unwrap().token)
         };
         let tokens = agents.iter().chain([&OBSERVER]).map(issue).collect();
-        Self { engine: Some(engine), tokens, down_until: 0 }
+        Self { engine: Some(engine), tokens, down_until: 0, paused_until: 0, clock_error_ms: 0 }
     }
 
     pub fn token(&self, agent: &str) -> &str {
@@ -34,17 +38,22 @@ impl Office {
     }
 
     pub fn next_due(&self) -> u64 {
-        self.down_until.max(self.engine.as_ref().unwrap().next_due() as u64)
+        self.down_until.max(self.paused_until).max(self.engine.as_ref().unwrap().next_due() as u64)
     }
 
     pub fn tick(&mut self, now: u64) {
-        self.engine.as_mut().unwrap().handle(Vec::new(), sortroom_server::Now::at(now as i64));
+        self.handle(Vec::new(), now);
     }
 
     pub fn take(&mut self, agent: &str, body: &str, now: u64) -> Receiver<Reply> {
         let (job, reply) = Job::new(self.token(agent), Request::parse(body.as_bytes()));
-        self.engine.as_mut().unwrap().handle(vec![job], sortroom_server::Now::at(now as i64));
+        self.handle(vec![job], now);
         reply
+    }
+
+    fn handle(&mut self, jobs: Vec<Job>, now: u64) {
+        let now = Now { wall: now as i64 + self.clock_error_ms, steady: now as i64 };
+        self.engine.as_mut().unwrap().handle(jobs, now);
     }
 
     pub fn crash(&mut self, seed: u64, down_until: u64) {

@@ -26,6 +26,7 @@ pub const PEER: &str = "peer";
 pub const SENDS_EACH: usize = 8;
 pub const LOCAL_APPENDS: usize = 8;
 pub const RUNS: usize = 6;
+pub const LEASE_MS: u64 = 1500;
 
 /// What the agents have been told and have done. It stands for their own durable records.
 #[derive(Default)]
@@ -150,7 +151,7 @@ pub async fn work(process: Process) {
         let answer = if fails { Err("It broke.".into()) } else { Ok(format!("The answer to {}", request.id)) };
         process.host.sleep(process.below(2) * process.below(2000)).map(|()| answer).boxed()
     };
-    let options = WorkOptions { concurrency: Some(1 + process.below(3) as usize), lease_ms: Some(1500) };
+    let options = WorkOptions { concurrency: Some(1 + process.below(3) as usize), lease_ms: Some(LEASE_MS) };
     delegation::work(&process.client, &handler, options, &|_| {}, pending::<()>()).await.unwrap();
 }
 

@@ -30,8 +30,13 @@ pub fn play(seed: u64) -> World {
     cast(&mut world, &facts);
     let calm_at = world.now + STORM_MS;
     let (mut check_at, mut checked_calls) = (calm_at, 0);
+    let mut upset_at = world.now + rng.u64(..STORM_MS);
     loop {
         world.turn();
+        if (upset_at..calm_at).contains(&world.now) {
+            world.upset(3 * roles::LEASE_MS);
+            upset_at = world.now + rng.u64(..STORM_MS);
+        }
         while let Some(sent) = world.sent.get(checked_calls) {
             checked_calls += 1;
             if sent.call["verb"] == "messages.ack" {

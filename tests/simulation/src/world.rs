@@ -1,7 +1,10 @@
 //! Processes, the network between them and the post office, and the clock.
 
+mod upsets;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
@@ -44,11 +47,17 @@ pub struct Process {
     pub client: Client,
     pub disk: Arc<MemoryDisk>,
     pub inbox: Inbox,
+    is_dead: Arc<AtomicBool>,
 }
 
 impl Process {
     pub fn mailbox(&self, settings: Settings) -> Mailbox {
         Mailbox::new(self.host.clone(), self.inbox.clone(), Some(self.client.clone()), settings)
+    }
+
+    /// Crashes it before any further effect.
+    pub fn die(&self) {
+        self.is_dead.store(true, Ordering::Relaxed);
     }
 
     pub fn below(&self, bound: u64) -> u64 {
@@ -62,7 +71,7 @@ struct Party {
     agent: &'static str,
     program: Program,
     life: u32,
-    running: Option<(Stepper, Arc<MemoryDisk>)>,
+    running: Option<(Stepper, Process)>,
 }
 
 /// One effect of one life of one party.
@@ -92,6 +101,8 @@ pub struct World {
     pub struck: BTreeMap<&'static str, u64>,
     rng: Rng,
     machines: BTreeMap<&'static str, Arc<MemoryDisk>>,
+    /// How far each machine's wall clock is from the true time, which is `now`.
+    clock_errors_ms: BTreeMap<&'static str, i64>,
     parties: Vec<Party>,
     events: BTreeMap<(u64, u64), Event>,
     event_count: u64,
@@ -131,6 +142,7 @@ impl World {
             sent: Vec::new(),
             struck: BTreeMap::new(),
             machines: agents.iter().map(|agent| (*agent, MemoryDisk::new(rng.u64(..)))).collect(),
+            clock_errors_ms: agents.iter().map(|agent| (*agent, 0)).collect(),
             rng,
             parties: Vec::new(),
             events: BTreeMap::new(),
@@ -181,7 +193,7 @@ impl World {
         let office_due = self.office.next_due().max(self.now);
         match self.events.first_entry().filter(|next| next.key().0 <= office_due) {
             Some(next) => {
-                self.now = next.key().0;
+                self.now = self.now.max(next.key().0);
                 let event = next.remove();
                 self.handle(event);
             }
@@ -211,9 +223,13 @@ impl World {
     fn strikes(&mut self, fault: &'static str, thousandths: u32) -> bool {
         let strikes = thousandths > 0 && self.rng.u32(..1000) < thousandths;
         if strikes {
-            *self.struck.entry(fault).or_default() += 1;
+            self.count(fault);
         }
         strikes
+    }
+
+    fn count(&mut self, fault: &'static str) {
+        *self.struck.entry(fault).or_default() += 1;
     }
 
     fn handle(&mut self, event: Event) {
@@ -222,12 +238,16 @@ impl World {
             Event::Arrive(address, _) if self.now < self.office.down_until => {
                 self.schedule(1, Event::Answer(address, Answer::Sent(Err(Failure::NotSent("refused".into())))));
             }
-            // A request arrives even if its sender has died meanwhile.
+            Event::Arrive(..) if self.now < self.office.paused_until => {
+                self.schedule(self.office.paused_until - self.now, event);
+            }
+            // A request arrives even if its sender has died meanwhile, but does not wait on a closed connection.
             Event::Arrive(address, body) => {
-                self.open.insert(address, self.office.take(self.parties[address.0].agent, &body, self.now));
+                let reply = self.office.take(self.parties[address.0].agent, &body, self.now);
+                self.open.extend((self.parties[address.0].life == address.1).then_some((address, reply)));
                 if self.strikes("server crashes", self.faults.server_crash) {
-                    self.office.crash(self.rng.u64(..), self.now + self.rng.u64(..2000));
-                    std::mem::take(&mut self.open).into_keys().for_each(|address| self.reset(address));
+                    let down_ms = self.rng.u64(..2000);
+                    self.crash_office(down_ms);
                 }
             }
             Event::Answer((party, life, effect), answer) => {
@@ -241,6 +261,11 @@ impl World {
         }
     }
 
+    fn crash_office(&mut self, down_ms: u64) {
+        self.office.crash(self.rng.u64(..), self.now + down_ms);
+        std::mem::take(&mut self.open).into_keys().for_each(|address| self.reset(address));
+    }
+
     fn start(&mut self, party: usize) {
         let (agent, stepper) = (self.parties[party].agent, Stepper::default());
         let rng = Mutex::new(self.rng.fork());
@@ -251,17 +276,23 @@ impl World {
             disk.die_after(self.rng.u64(1..600));
         }
         let (client, inbox) = (Client::new(host.clone(), NoSettings, options), inbox_on(disk.clone(), agent));
-        stepper.effects().spawn((self.parties[party].program)(Process { host, client, disk: disk.clone(), inbox }));
-        self.parties[party].running = Some((stepper, disk));
+        let process = Process { host, client, disk, inbox, is_dead: Arc::default() };
+        stepper.effects().spawn((self.parties[party].program)(process.clone()));
+        self.parties[party].running = Some((stepper, process));
         self.step(party);
     }
 
     fn step(&mut self, party: usize) {
-        let Party { agent, life, running: Some((stepper, disk)), .. } = &mut self.parties[party] else { return };
-        let (agent, life, effects) = (*agent, *life, stepper.step(self.now, self.now));
+        let Party { agent, life, running: Some((stepper, process)), .. } = &mut self.parties[party] else { return };
+        let wall_ms = self.now.saturating_add_signed(self.clock_errors_ms[agent]);
+        let (agent, life, effects) = (*agent, *life, stepper.step(wall_ms, self.now));
+        if process.is_dead.load(Ordering::Relaxed) {
+            self.count("poisonings");
+            return self.crash(party);
+        }
         // Any step on the disk fails once the process has died there, and nothing that it did since has happened.
-        if disk.remove("").is_err_and(|error| error.kind() != std::io::ErrorKind::NotFound) {
-            *self.struck.entry("deaths on the disk").or_default() += 1;
+        if process.disk.remove("").is_err_and(|error| error.kind() != std::io::ErrorKind::NotFound) {
+            self.count("deaths on the disk");
             let cuts_power = self.strikes("power cuts", self.faults.disk_crash / 3);
             return if cuts_power { self.cut_power(agent) } else { self.crash(party) };
         }

@@ -1,12 +1,12 @@
 //! Plays the seeds in `SORTROOM_SEEDS`, such as `0..10000`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::catch_unwind;
 
-use sortroom_simulation::story::play;
+use sortroom_simulation::world::World;
+use sortroom_simulation::{fairness, story};
 
-#[test]
-fn every_promise_holds_whatever_fails() {
+fn play_seeds(play: fn(u64) -> World) {
     let range = std::env::var("SORTROOM_SEEDS").unwrap_or("0..300".into());
     let (first, end) = range.split_once("..").expect("SORTROOM_SEEDS is FIRST..END");
     let mut struck = BTreeMap::<_, u64>::new();
@@ -19,18 +19,29 @@ fn every_promise_holds_whatever_fails() {
     println!("Seeds {range} survived {struck:?}");
 }
 
+#[test]
+fn every_promise_holds_whatever_fails() {
+    play_seeds(story::play);
+}
+
+#[test]
+fn a_healthy_run_is_delivered_unless_its_deadline_passes() {
+    play_seeds(fairness::play);
+}
+
 /// These seeds are far from the others: settles of one run take turns across a whole process.
 #[test]
 fn a_seed_repeats_itself_and_all_kinds_of_fault_strike() {
     let trace = |seed| {
-        let world = play(seed);
-        (world.sent.iter().map(|sent| (sent.at_ms, sent.call.clone())).collect::<Vec<_>>(), world.struck)
+        [story::play(seed), fairness::play(seed)].map(|world| {
+            (world.sent.iter().map(|sent| (sent.at_ms, sent.call.clone())).collect::<Vec<_>>(), world.struck)
+        })
     };
     let seeds = u64::MAX - 10..u64::MAX;
-    let first: Vec<_> = seeds.clone().map(trace).collect();
-    assert!(seeds.map(trace).eq(first.iter().cloned()));
-    let kinds: BTreeMap<_, _> = first.into_iter().flat_map(|(_, struck)| struck).collect();
-    let all =
-        ["crashes", "deaths on the disk", "delays", "lost replies", "lost requests", "power cuts", "server crashes"];
-    assert_eq!(kinds.into_keys().collect::<Vec<_>>(), all);
+    let first: Vec<_> = seeds.clone().flat_map(trace).collect();
+    assert!(seeds.flat_map(trace).eq(first.iter().cloned()));
+    let kinds: BTreeSet<_> = first.into_iter().flat_map(|(_, struck)| struck.into_keys()).collect();
+    let all = "clock jumps, crashes, deaths on the disk, delays, lost replies, lost requests, outages, poisonings, \
+               power cuts, server crashes, server pauses, sleeps";
+    assert_eq!(Vec::from_iter(kinds).join(", "), all);
 }
