@@ -9,6 +9,7 @@ use sortroom_core::inbox::MAX_BODY_BYTES;
 use sortroom_core::json::to_text;
 
 use crate::actions::{Answer, counted};
+use crate::age::age;
 use crate::agent::one_of;
 use crate::terminal::{AlreadyShown, Terminal, text_or_input};
 
@@ -52,6 +53,14 @@ enum Action {
     /// Count the entries, name those that keep failing, and fail if there is no such inbox or any line is damaged
     #[command(after_help = "Example:\n  sortroom inbox check planner")]
     Check { node: String },
+    /// Drop old entries that have been dealt with, and their spilled files
+    #[command(after_help = "Example:\n  sortroom inbox trim planner --older-than 90d")]
+    Trim {
+        node: String,
+        /// How long to keep what has been dealt with, such as 36h or 90d
+        #[arg(long, value_name = "DURATION", value_parser = age)]
+        older_than: humantime::Duration,
+    },
 }
 
 impl Inbox {
@@ -71,10 +80,7 @@ impl Inbox {
                 terminal.show(&Answer::new(&json!({ "ref": reference, "body": body }), body.clone()))
             }
             Action::Check { node } => {
-                let inbox = inbox::open(&node)?;
-                let found = inbox.inspect()?;
-                let path = inbox.path();
-                ensure!(std::fs::exists(path)?, "there is no inbox for {node}: {path} does not exist");
+                let found = existing(&node)?.inspect()?;
                 let mut text = format!("Entries: {}\nPending: {}", found.entries, found.pending);
                 text.extend(found.damaged.iter().map(|damage| format!("\nLine {}: {}", damage.line, damage.reason)));
                 for FailingEntry { entry_id, label, tries } in found.failing.iter().flatten() {
@@ -86,8 +92,21 @@ impl Inbox {
                 }
                 Ok(())
             }
+            Action::Trim { node, older_than } => {
+                let trimmed = existing(&node)?.trim(older_than.into())?;
+                let text =
+                    format!("Entries dropped: {}\nSpilled files deleted: {}", trimmed.entries, trimmed.spilled_files);
+                terminal.show(&Answer::new(&trimmed, text))
+            }
         }
     }
+}
+
+fn existing(node: &str) -> Result<inbox::Inbox> {
+    let inbox = inbox::open(node)?;
+    let path = inbox.path();
+    ensure!(std::fs::exists(path)?, "there is no inbox for {node}: {path} does not exist");
+    Ok(inbox)
 }
 
 fn pending(inbox: &inbox::Inbox) -> Result<Answer> {

@@ -4,6 +4,7 @@
 //! and pass on the result.
 
 mod actions;
+mod age;
 mod agent;
 mod dashboard;
 mod inbox;

@@ -1,10 +1,10 @@
-// How soon waiting readers hear of mail, and what waiting costs.
+// How soon waiting readers hear of mail, what waiting costs, and how long a backlog takes.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { appendInbox } from 'sortroom';
+import { appendInbox, appendInboxBatch, Mailbox } from 'sortroom';
 import { note } from '../support/mailbox.mjs';
-import { launch, Server, temporaryFolder } from '../support/office.mjs';
+import { launch, ok, openThread, Server, temporaryFolder, times } from '../support/office.mjs';
 import { median, printFigure, printRatio } from './measure.mjs';
 
 const CRITICALS = 60;
@@ -57,4 +57,37 @@ for (const [index, { name }] of readers.entries()) {
   printFigure(`${name}: an idle mailbox with a post office`, shares[index] * 100, '% of a core', { atMost: 1 });
 }
 
-await Promise.all([...readers.map(({ child }) => child.stop()), server.stop()]);
+await Promise.all(readers.map(({ child }) => child.stop()));
+
+const SUMMARY = 'x'.repeat(200);
+const backlogs = {
+  async 'the post office'(node, count) {
+    const [office, sender] = server.org().clients('reader', 'sender');
+    const thread = await openThread(sender);
+    for (let sent = 0; sent < count; sent += 100) {
+      await Promise.all(times(100, () => ok(sender.messagesSend({ to: 'reader', thread, summary: SUMMARY }))));
+    }
+    return new Mailbox({ node, office });
+  },
+  'a local inbox'(node, count) {
+    appendInboxBatch(node, Array(count).fill(note(SUMMARY)));
+    return new Mailbox({ node });
+  },
+};
+
+for (const [source, fill] of Object.entries(backlogs)) {
+  const seconds = [];
+  for (const count of [10_000, 25_000]) {
+    const mailbox = await fill(`${count} in ${source}`, count);
+    const began = performance.now();
+    for (let left = count; left > 0; ) {
+      const batch = await mailbox.next();
+      await batch.commit();
+      left -= batch.entries.length;
+    }
+    seconds.push((performance.now() - began) / 1000);
+  }
+  printRatio(`Node: draining 25,000 from ${source}, beside 10,000`, seconds[1], seconds[0], 's', { atMost: 3 });
+}
+
+await server.stop();

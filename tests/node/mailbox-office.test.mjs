@@ -144,24 +144,32 @@ test('a server that is down stops neither local mail nor a commit, and is caught
   await server.stop();
 });
 
-test('mail goes on after the server is restored from a copy', async () => {
+test('all mail comes after the database is put back with cp, though it has grown past the old cursor', async () => {
   const server = await Server.start({ db: sqliteFile() });
-  const { send, open } = await pair(server);
-  const [mailbox, copy] = [open(), temporaryFolder()];
+  const { send, open, token } = await pair(server);
+  // A read that got through before the database had grown again would be refused for that alone.
+  let isCutOff = false;
+  const gated = (url, init) => (isCutOff ? Promise.reject(new Error('cut off')) : fetch(url, init));
+  const [mailbox, copy] = [
+    open({ office: new PostOffice({ url: server.url, token, fetch: gated }) }),
+    temporaryFolder(),
+  ];
   await server.stop();
   fs.cpSync(dirname(server.db), copy, { recursive: true });
   await server.restart();
-  for (const summary of ['One', 'Two', 'Three']) {
-    await send(summary);
-    await (await mailbox.next()).commit();
-  }
+  await Promise.all(times(10, () => send('Before')));
+  await drain(mailbox);
   await idleUntil(mailbox, () => mail.readCursor('a') === mail.readInboxSince('a').at(-1).entry_id);
+  isCutOff = true;
   await server.stop();
   fs.rmSync(dirname(server.db), { recursive: true });
   fs.cpSync(copy, dirname(server.db), { recursive: true });
   await server.restart();
-  await send('After');
-  assert.deepEqual(labels(await mailbox.next()), ['After']);
+  const [sent, seen] = [times(30, (index) => `After ${index}`), []];
+  for (const summary of sent) await send(summary);
+  isCutOff = false;
+  while (seen.at(-1) !== sent.at(-1)) seen.push(...labels(await mailbox.next()));
+  assert.deepEqual(seen, sent);
   await server.stop();
 });
 

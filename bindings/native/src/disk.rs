@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::time::{SystemTime, UNIX_EPOCH};
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sortroom_core::inbox::{Disk, File, Mint, Mode, RealPath};
 
@@ -68,6 +70,28 @@ impl Disk for LocalDisk {
         let path = path.into_os_string().into_string().map_err(|_| io::Error::other("the path is not Unicode"))?;
         Ok(RealPath { path, is_file })
     }
+
+    fn identity(&self, path: &str) -> io::Result<Option<u64>> {
+        #[cfg(unix)]
+        let identity = fs::metadata(path).map(|metadata| metadata.ino());
+        #[cfg(windows)]
+        let identity = self.open(path, Mode::Read).and_then(|file| file.identity());
+        match identity {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            identity => identity.map(Some),
+        }
+    }
+
+    fn sleep(&self, ms: u64) {
+        std::thread::sleep(Duration::from_millis(ms));
+    }
+
+    fn copy_access(&self, from: &str, to: &str) -> io::Result<()> {
+        let metadata = fs::metadata(from)?;
+        #[cfg(unix)]
+        std::os::unix::fs::chown(to, Some(metadata.uid()), Some(metadata.gid()))?;
+        fs::set_permissions(to, metadata.permissions())
+    }
 }
 
 impl File for LocalFile {
@@ -91,6 +115,20 @@ impl File for LocalFile {
 
     fn sync(&self) -> io::Result<()> {
         self.0.sync_data()
+    }
+
+    #[cfg(unix)]
+    fn identity(&self) -> io::Result<u64> {
+        Ok(self.0.metadata()?.ino())
+    }
+
+    #[cfg(windows)]
+    fn identity(&self) -> io::Result<u64> {
+        Ok(winapi_util::file::information(&self.0)?.file_index())
+    }
+
+    fn lock(&self) -> io::Result<()> {
+        self.0.lock()
     }
 }
 

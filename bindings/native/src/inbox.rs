@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use sortroom_core::inbox::{
     Clip, Damage, Digest, Draft, Entry, Error, FailingEntry, Home, Inbox, InboxCode, InboxKind, Inspection, News,
-    PushedReport, Report, Result, Shown, Tail, clip_body, coalesce,
+    PushedReport, Report, Result, Shown, Tail, Trimmed, clip_body, coalesce,
 };
 
 pub use crate::disk::LocalDisk;

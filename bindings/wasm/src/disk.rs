@@ -41,6 +41,12 @@ extern "C" {
     fn real_path(path: &str) -> Result<String, Thrown>;
     #[wasm_bindgen(js_name = isFile, catch)]
     fn is_file(path: &str) -> Result<bool, Thrown>;
+    #[wasm_bindgen(js_name = fileIdentity, catch)]
+    fn file_identity(file: u32) -> Result<u64, Thrown>;
+    #[wasm_bindgen(js_name = pathIdentity, catch)]
+    fn path_identity(path: &str) -> Result<Option<u64>, Thrown>;
+    #[wasm_bindgen(js_name = sleepBlocking)]
+    fn sleep_blocking(ms: f64);
 }
 
 impl From<Thrown> for io::Error {
@@ -85,6 +91,14 @@ impl Disk for JsMachine {
         let path = real_path(path)?;
         Ok(RealPath { is_file: is_file(&path)?, path })
     }
+
+    fn identity(&self, path: &str) -> io::Result<Option<u64>> {
+        Ok(path_identity(path)?)
+    }
+
+    fn sleep(&self, ms: u64) {
+        sleep_blocking(ms as f64);
+    }
 }
 
 impl File for NodeFile {
@@ -102,6 +116,10 @@ impl File for NodeFile {
 
     fn sync(&self) -> io::Result<()> {
         Ok(sync_file(self.0)?)
+    }
+
+    fn identity(&self) -> io::Result<u64> {
+        Ok(file_identity(self.0)?)
     }
 }
 

@@ -9,6 +9,7 @@ use sortroom_server::prune::{self, Progress, Pruned};
 
 use super::Database;
 use crate::actions::counted;
+use crate::age::age;
 
 #[derive(Args)]
 pub struct Prune {
@@ -23,13 +24,6 @@ pub struct Prune {
     /// Print JSON
     #[arg(long)]
     json: bool,
-}
-
-/// Deleting is final, and `3m` is as likely to be meant as months as it is to be read as minutes.
-fn age(text: &str) -> Result<humantime::Duration> {
-    let has_bare_m = text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "m");
-    anyhow::ensure!(!has_bare_m, "write `min` for minutes or `months` for months");
-    Ok(text.parse()?)
 }
 
 impl Prune {

@@ -1,8 +1,12 @@
 //! Adding entries, with long bodies spilled to files of their own.
 
+use std::io;
+
+use super::disk::if_found;
 use super::draft::{Stamped, checked, entry_of};
 use super::error::cannot;
-use super::{Draft, Entry, Inbox, Result};
+use super::swap::{until_current, were_copied};
+use super::{Draft, Entry, File, Inbox, Mode, Result};
 use crate::json::{mend_surrogates, to_text};
 
 impl Inbox {
@@ -54,6 +58,50 @@ impl Inbox {
             self.append_lines(&self.path, &["\n", &lines.join("\n"), "\n"].concat(), sync)?;
         }
         Ok(lines)
+    }
+
+    /// Appends lines in one write. `lines` begins with a newline, which is used only if the file lacks its last one.
+    pub(super) fn append_lines(&self, path: &str, lines: &str, sync: bool) -> Result<()> {
+        let append = || {
+            let (file, size) = self.append_once(path, lines, sync)?;
+            let is_stored = path != self.path
+                || self.is_current(file.identity()?, sync)?
+                || were_copied(&*file, size, &lines[1..])?;
+            Ok(is_stored.then_some(()))
+        };
+        until_current(append).map_err(cannot("append to", path))
+    }
+
+    /// Gives the file, and its size before the write.
+    fn append_once(&self, path: &str, lines: &str, sync: bool) -> io::Result<(Box<dyn File + '_>, u64)> {
+        let disk = &self.home.disk;
+        let file = match if_found(disk.open(path, Mode::Append))? {
+            Some(file) => file,
+            None => disk.create_folders(&self.folder).and_then(|()| disk.open(path, Mode::Append))?,
+        };
+        let size = file.size()?;
+        if size == 0 {
+            // The names are synced before the first byte goes in, so a later writer that finds bytes need not.
+            self.home.make_folder(&self.folder).map_err(io::Error::other)?;
+            disk.sync_folder(&self.folder)?;
+        }
+        file.append_lines(size, lines)?;
+        if sync {
+            file.sync()?;
+        }
+        Ok((file, size))
+    }
+
+    /// Makes durable whatever is in the inbox, which its writers may not have done. Call it before recording
+    /// anything elsewhere that relies on an entry being there.
+    pub fn sync(&self) -> Result<()> {
+        let sync = || {
+            // Windows syncs only a file that is open for writing.
+            let file = self.home.disk.open(&self.path, Mode::Append)?;
+            file.sync()?;
+            Ok(self.is_current(file.identity()?, true)?.then_some(()))
+        };
+        until_current(sync).map_err(cannot("sync", &self.path))
     }
 
     /// Makes a folder in the node's, and gives its absolute path.

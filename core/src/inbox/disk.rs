@@ -24,6 +24,14 @@ pub trait Disk: Mint + Send + Sync {
     fn link(&self, from: &str, to: &str) -> io::Result<()>;
     fn remove(&self, path: &str) -> io::Result<()>;
     fn real_path(&self, path: &str) -> io::Result<RealPath>;
+    /// The [`File::identity`] of what has this name, if anything does.
+    fn identity(&self, path: &str) -> io::Result<Option<u64>>;
+    /// Blocks the thread.
+    fn sleep(&self, ms: u64);
+    /// Gives `to` the owner and permissions of `from`. Only a trim needs it.
+    fn copy_access(&self, _from: &str, _to: &str) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +51,12 @@ pub trait File {
     /// One write at the end of the file, which may be short.
     fn append(&self, bytes: &[u8]) -> io::Result<usize>;
     fn sync(&self) -> io::Result<()>;
+    /// A number that no other file in its folder has while this one is open, such as its inode's.
+    fn identity(&self) -> io::Result<u64>;
+    /// Waits for a lock that ends when the file is closed or the process dies. Only a trim needs it.
+    fn lock(&self) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 pub struct RealPath {

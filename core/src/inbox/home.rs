@@ -134,30 +134,6 @@ impl Inbox {
     pub fn path(&self) -> &str {
         &self.path
     }
-
-    /// Appends lines in one write. `lines` begins with a newline, which is used only if the file lacks its last one.
-    pub(super) fn append_lines(&self, path: &str, lines: &str, sync: bool) -> Result<()> {
-        let failed = cannot("append to", path);
-        let disk = &self.home.disk;
-        let file = match if_found(disk.open(path, Mode::Append)).map_err(failed)? {
-            Some(file) => file,
-            None => disk.create_folders(&self.folder).and_then(|()| disk.open(path, Mode::Append)).map_err(failed)?,
-        };
-        let size = file.size().map_err(failed)?;
-        if size == 0 {
-            // The names are synced before the first byte goes in, so a later writer that finds bytes need not.
-            self.home.make_folder(&self.folder).and_then(|()| self.home.sync_folder(&self.folder))?;
-        }
-        file.append_lines(size, lines).map_err(failed)?;
-        if sync { file.sync().map_err(failed) } else { Ok(()) }
-    }
-
-    /// Makes durable whatever is in the inbox, which its writers may not have done. Call it before recording
-    /// anything elsewhere that relies on an entry being there.
-    pub fn sync(&self) -> Result<()> {
-        // Windows syncs only a file that is open for writing.
-        self.home.disk.open(&self.path, Mode::Append).and_then(|file| file.sync()).map_err(cannot("sync", &self.path))
-    }
 }
 
 /// Whether Linux, macOS and Windows would all take this as the name of one ordinary file or folder.

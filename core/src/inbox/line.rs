@@ -63,11 +63,11 @@ impl Span {
         }
     }
 
-    /// In any letter case, since people type these lines too.
+    /// In any letter case and with spaces around it, since people type these lines too.
     #[inline]
     fn word<T>(&self, json: &str, from_word: impl Fn(&str) -> Option<T>) -> Option<T> {
         let word = self.text(json)?;
-        from_word(&word).or_else(|| from_word(&word.to_ascii_lowercase()))
+        from_word(&word).or_else(|| from_word(&word.trim().to_ascii_lowercase()))
     }
 }
 
@@ -124,7 +124,7 @@ impl<'a> Line<'a> {
         for (span, word) in [(&self.fields.tier, self.tier.word()), (&self.fields.kind, self.kind.word())] {
             let inside = span.bytes.start + 1..span.bytes.end - 1;
             if json[inside.clone()] != *word {
-                // Padding keeps the other word where it is, if this one was written with escapes.
+                // Padding keeps the other word where it is, if this one was written with escapes or spaces.
                 let width = inside.len() + 1;
                 json.to_mut().replace_range(inside.start..span.bytes.end, &format!("{:width$}", [word, "\""].concat()));
             }

@@ -226,6 +226,18 @@ impl Disk for MemoryDisk {
         });
         Ok(RealPath { is_file: self.step()?.node(&path)? != Node::Folder, path })
     }
+
+    fn identity(&self, path: &str) -> io::Result<Option<u64>> {
+        Ok(if let Ok(Node::File(index)) = self.step()?.node(path) { Some(index as u64) } else { None })
+    }
+
+    /// Other processes run only where a test pauses this one.
+    fn sleep(&self, _ms: u64) {}
+
+    /// Its files have no owners.
+    fn copy_access(&self, _from: &str, _to: &str) -> io::Result<()> {
+        self.step().map(drop)
+    }
 }
 
 struct MemoryFile<'a> {
@@ -264,5 +276,14 @@ impl File for MemoryFile<'_> {
         let file = &mut self.disk.step()?.files[self.index];
         file.synced = file.bytes.len();
         Ok(())
+    }
+
+    fn identity(&self) -> io::Result<u64> {
+        Ok(self.index as u64)
+    }
+
+    /// It keeps nobody out, so run one trim at a time.
+    fn lock(&self) -> io::Result<()> {
+        self.disk.step().map(drop)
     }
 }

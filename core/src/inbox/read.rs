@@ -14,7 +14,8 @@ pub struct Tail {
     /// Where that entry ended. If it has moved, an editor rewrote the file and the offsets are stale.
     last_end: u64,
     resume: u64,
-    size: Option<u64>,
+    /// The identity and size of the file at the last look.
+    file: Option<(u64, u64)>,
 }
 
 impl Tail {
@@ -72,12 +73,13 @@ impl Inbox {
     /// Gives each new entry and each new damaged line once, and moves `tail` on unless it fails.
     pub fn read_news(&self, tail: &mut Tail) -> Result<News> {
         let scanner = Scanner::open(self)?;
-        if tail.size == Some(scanner.size) {
+        let file = Some((scanner.identity, scanner.size));
+        if tail.file == file {
             return Ok(News::default());
         }
         let mut last_end = self.start_after(&scanner, tail.last_id.as_deref(), Boundary::Cursor)?;
         let is_unmoved = tail.last_id.is_some() && last_end == tail.last_end && tail.resume <= scanner.size;
-        let was_rewritten = tail.size.is_some() && tail.last_id.is_some() && !is_unmoved;
+        let was_rewritten = tail.file.is_some() && tail.last_id.is_some() && !is_unmoved;
         let mut entries = Vec::new();
         let mut flaws = Flaws::new();
         // Entries are always read from the last one seen. The remembered offset only keeps old damage from repeating.
@@ -96,7 +98,7 @@ impl Inbox {
         })?;
         let damaged = numbered(&scanner, 0, &flaws)?;
         let last_id = entries.last().map(|entry| entry.entry_id.clone()).or(tail.last_id.take());
-        *tail = Tail { last_id, last_end, resume, size: Some(scanner.size) };
+        *tail = Tail { last_id, last_end, resume, file };
         Ok(News { entries, damaged, was_rewritten })
     }
 

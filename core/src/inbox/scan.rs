@@ -1,6 +1,5 @@
 //! Walks an inbox file in chunks: forward for its entries and its damage, backward for one entry.
 
-use std::io;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
@@ -8,6 +7,7 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 use super::disk::if_found;
 use super::error::cannot;
 use super::line::{Line, MARK};
+use super::swap::until_current;
 use super::{File, Inbox, MAX_LINE_BYTES, Mode, Result};
 use crate::environment::decode_text;
 use crate::json::to_text;
@@ -34,6 +34,7 @@ enum Content<'a> {
 pub struct Scanner<'a> {
     content: Content<'a>,
     pub size: u64,
+    pub identity: u64,
     chunk: usize,
     path: &'a str,
 }
@@ -49,20 +50,26 @@ enum Ending {
 
 impl<'a> Scanner<'a> {
     pub fn open(inbox: &'a Inbox) -> Result<Self> {
-        let open = || -> io::Result<(u64, Content)> {
+        let open = || {
             let Some(file) = if_found(inbox.home.disk.open(&inbox.path, Mode::Read))? else {
-                return Ok((0, Content::Held(Vec::new())));
+                return Ok(Some((0, 0, Content::Held(Vec::new()))));
             };
             let mut head = [0; 2];
             file.read_at(0, &mut head)?;
             if is_utf16(&head) {
                 let bytes = from_utf16(&file.read_all(MAX_UTF16_BYTES)?);
-                return Ok((bytes.len() as u64, Content::Held(bytes)));
+                return Ok(Some((bytes.len() as u64, 0, Content::Held(bytes))));
             }
-            Ok((file.size()?, Content::File(file)))
+            let (size, identity) = (file.size()?, file.identity()?);
+            Ok(inbox.is_current(identity, false)?.then_some((size, identity, Content::File(file))))
         };
-        let (size, content) = open().map_err(cannot("read", &inbox.path))?;
-        Ok(Self { content, size, chunk: inbox.home.chunk_bytes, path: &inbox.path })
+        let (size, identity, content) = until_current(open).map_err(cannot("read", &inbox.path))?;
+        Ok(Self { content, size, identity, chunk: inbox.home.chunk_bytes, path: &inbox.path })
+    }
+
+    /// Whether its offsets are not those of the file.
+    pub fn is_converted(&self) -> bool {
+        matches!(&self.content, Content::Held(bytes) if !bytes.is_empty())
     }
 
     fn read_onto(&self, buffer: &mut Vec<u8>, offset: u64, len: usize) -> Result<usize> {

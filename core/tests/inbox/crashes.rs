@@ -77,14 +77,14 @@ proptest! {
 
 #[test]
 fn a_cursor_never_outlives_its_entry() {
-    for (seed, steps) in (0..8).flat_map(|seed| (0..24).map(move |steps| (seed, steps))) {
+    for (seed, steps) in (0..8).flat_map(|seed| (0..28).map(move |steps| (seed, steps))) {
         let disk = MemoryDisk::new(seed);
         let first = say(&open(&disk), "first").entry_id;
         open(&disk).write_cursor(&first).unwrap();
         let second = open(&disk).append_batch(&[Draft::message("b", "unsynced")], false).unwrap().remove(0).entry_id;
         disk.die_after(steps);
         let moved = open(&disk).write_cursor(&second).is_ok();
-        assert!(moved || steps < 23);
+        assert!(moved || steps < 27);
         disk.cut_power();
         let cursor = open(&disk.spawn()).read_cursor().unwrap().unwrap();
         assert!(cursor == second || (cursor == first && !moved));
@@ -93,12 +93,12 @@ fn a_cursor_never_outlives_its_entry() {
 
 #[test]
 fn a_pointer_never_outlives_its_report() {
-    for (seed, steps) in (0..4).flat_map(|seed| (0..32).map(move |steps| (seed, steps))) {
+    for (seed, steps) in (0..4).flat_map(|seed| (0..34).map(move |steps| (seed, steps))) {
         let disk = MemoryDisk::new(seed);
         disk.die_after(steps);
         let report = Report { kind: InboxKind::Final, body: "Green".into(), to: vec!["a".into()], tier: None };
         let pushed = Home::new(disk.clone(), "/home").inbox("b").unwrap().push_report(&report).is_ok();
-        assert!(pushed || steps < 31);
+        assert!(pushed || steps < 33);
         disk.cut_power();
         let digest = open(&disk.spawn()).digest_since(None).unwrap();
         assert!(digest.ends_with("-final.md:\n\nGreen") || (digest == "(inbox empty)" && !pushed), "{digest}");
@@ -107,7 +107,7 @@ fn a_pointer_never_outlives_its_report() {
 
 #[test]
 fn two_reporters_make_one_notice_wherever_the_first_is_paused_or_killed() {
-    for (pause, death) in (0..24).flat_map(|pause| (0..28).map(move |death| (pause, death))) {
+    for (pause, death) in (0..26).flat_map(|pause| (0..30).map(move |death| (pause, death))) {
         let disk = MemoryDisk::new(pause * 100 + death);
         open(&disk).arm_wait("boss").unwrap();
         let won = Arc::new(Mutex::new(Vec::new()));

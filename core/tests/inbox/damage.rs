@@ -98,7 +98,9 @@ fn an_entry_behind_an_overlong_line_is_recovered() {
 #[test]
 fn tier_and_kind_are_read_in_any_letter_case_and_given_in_one() {
     let (disk, inbox) = fresh();
-    for (tier, kind) in [("Urgent", "FINAL"), (r"\u0055rgent", "Final"), ("urgent", r"fina\u004c")] {
+    for (tier, kind) in
+        [("Urgent", "FINAL"), (" urgent ", "final"), (r"\u0055rgent", "Final"), ("urgent", r"fina\u004c")]
+    {
         disk.put(FILE, line("1").replace("normal", tier).replace("update", kind).as_bytes()).unwrap();
         let entry: serde_json::Value = serde_json::from_str(&inbox.read_since(None).unwrap()[0].json).unwrap();
         assert_eq!([&entry["tier"], &entry["kind"], &entry["label"]], ["urgent", "final", "1"]);

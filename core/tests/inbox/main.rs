@@ -5,6 +5,7 @@ mod damage;
 mod digest;
 mod lines;
 mod marks;
+mod trim;
 
 use std::sync::Arc;
 

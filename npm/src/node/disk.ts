@@ -65,6 +65,18 @@ export function isFile(path: string): boolean {
   return fs.statSync(path).isFile();
 }
 
+export function fileIdentity(file: number): bigint {
+  return fs.fstatSync(file, { bigint: true }).ino;
+}
+
+export function pathIdentity(path: string): bigint | undefined {
+  return fs.statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+}
+
+export function sleepBlocking(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 /** For text that is not all ASCII, as no digest with a header is, this is twice as quick as `TextDecoder`. */
 export function decodeUtf8(bytes: Uint8Array): string {
   // Bun has `transcode`, but it only throws.
