@@ -72,7 +72,7 @@ impl Inbox {
                 let from = from.or(acting_as).unwrap_or_else(|| "human".into());
                 let message = Draft::message(&from, &text_or_input(body, MAX_BODY_BYTES)?);
                 let entry = inbox.append(&Draft { kind, tier, label, ..message })?;
-                terminal.show(&Answer { text: entry.entry_id, json: entry.json })
+                terminal.show(&Answer { text: entry.entry_id, json: entry.json, ..Answer::default() })
             }
             Action::Peek { node } => terminal.show(&pending(&inbox::open(&node)?)?),
             Action::Show { reference } => {
@@ -112,5 +112,9 @@ fn existing(node: &str) -> Result<inbox::Inbox> {
 fn pending(inbox: &inbox::Inbox) -> Result<Answer> {
     let (entries, text) = inbox.peek()?;
     let rows: Vec<_> = entries.iter().map(|entry| entry.json.as_str()).collect();
-    Ok(Answer { json: format!(r#"{{"entries":[{}],"digest":{}}}"#, rows.join(","), to_text(&text)), text })
+    Ok(Answer {
+        json: format!(r#"{{"entries":[{}],"digest":{}}}"#, rows.join(","), to_text(&text)),
+        text,
+        ..Answer::default()
+    })
 }

@@ -15,10 +15,17 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn show(self, answer: &Answer) -> Result<()> {
-        print(&self.form_of(answer))
+        print(&self.form_of(answer))?;
+        answer.notes.iter().for_each(|note| warn(note));
+        Ok(())
     }
 
-    pub fn form_of(self, answer: &Answer) -> String {
+    /// Shows the answer, and says whether anybody was there to take it.
+    pub fn deliver(self, answer: &Answer) -> Result<bool> {
+        print_to_reader(&self.form_of(answer))
+    }
+
+    fn form_of(self, answer: &Answer) -> String {
         if self.json { escaped(&answer.json) } else { answer.text.clone() }
     }
 
@@ -56,18 +63,19 @@ impl std::fmt::Display for AlreadyShown {
 
 /// Prints whole lines. A reader that has had enough, as `head` does, is no failure.
 pub fn print(text: &str) -> Result<()> {
-    match try_print(text) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
-        _ => Ok(()),
-    }
+    print_to_reader(text).map(drop)
 }
 
-pub fn try_print(text: &str) -> std::io::Result<()> {
+/// False if the reader has gone.
+fn print_to_reader(text: &str) -> Result<bool> {
     let mut text = harmless(text);
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush())
+    match stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write to standard output"),
+    }
 }
 
 pub fn warn(text: &str) {
@@ -102,6 +110,16 @@ pub fn text_or_input(argument: String, max_bytes: usize) -> Result<String> {
         return Ok(argument);
     }
     read_text(stdin(), max_bytes).context("standard input cannot be used")
+}
+
+/// Puts standard input in place of the one of these texts that is `-`, if any is.
+pub fn fill_from_input<'a>(texts: impl IntoIterator<Item = &'a mut Option<String>>, max_bytes: usize) -> Result<()> {
+    let dashes: Vec<_> = texts.into_iter().flatten().filter(|text| *text == "-").collect();
+    ensure!(dashes.len() <= 1, Error::rejected("Only one text can be `-`, since standard input is read once."));
+    for text in dashes {
+        *text = text_or_input(std::mem::take(text), max_bytes)?;
+    }
+    Ok(())
 }
 
 fn read_text(input: impl Read, max_bytes: usize) -> Result<String> {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::inbox::{Digest, Layout, utf16_len};
+use crate::inbox::{Digest, Layout, first_units, looks_like_structure, utf16_len};
 use crate::json::{Json, Members, to_text};
 use crate::mailbox::Mail;
 use crate::postoffice::wire::{MailBox, MessagesRead, Order};
@@ -16,7 +16,7 @@ const CLIP_NOTE: &str = "read the message by its id for the rest";
 const EMPTY: &str = "(no messages)";
 const OLDER: &str = "(Older messages are not shown. A larger budget shows more.)\n\n";
 /// No message takes less room than this, since its first line holds two ids.
-const SHORTEST_ENTRY: usize = 100;
+pub const SHORTEST_ENTRY: usize = 100;
 /// The copies of one message take almost no room, so the budget alone would not end a read of them.
 const MAX_PAGES_OF_COPIES: usize = 20;
 const MAX_NAMED_RECIPIENTS: usize = 8;
@@ -152,4 +152,26 @@ pub fn whole_message(row: &Json) -> Option<String> {
     let mut digest = Digest::laid_out(Layout { in_order: true, clip_note: None });
     Sent::of(row.clone())?.push_onto(&mut digest, usize::MAX);
     Some(digest.text())
+}
+
+/// A digest's text from `offset` on, in at most `budget` units. If that is not all, the last line is `go_on` of the
+/// next offset. A budget too small for that line still brings a character.
+pub fn part_of(text: &str, offset: usize, budget: usize, go_on: impl Fn(usize) -> String) -> Result<String, Error> {
+    let (before, rest) = text.split_at(first_units(text, offset).len());
+    let length = utf16_len(text);
+    if rest.is_empty() {
+        return Err(Error::rejected(format!("The offset {offset} is past the end: there are {length} characters.")));
+    }
+    // The middle of a sender's line becomes the start of one, where it could pass for a header.
+    let is_mid_line = !before.is_empty() && !before.ends_with('\n');
+    let poses = is_mid_line && rest.lines().next().is_some_and(looks_like_structure);
+    let escape = if poses { "\\" } else { "" };
+    let room = |reserved: usize| budget.saturating_sub(escape.len() + reserved).max(2);
+    if utf16_len(rest) <= room(0) {
+        return Ok([escape, rest].concat());
+    }
+    let head = first_units(rest, room(1 + utf16_len(&go_on(length))));
+    let line_end = head.rfind('\n').filter(|at| *at >= head.len() / 2);
+    let head = line_end.map_or(head, |at| &head[..=at]);
+    Ok(format!("{escape}{head}\n{}", go_on(utf16_len(before) + utf16_len(head))))
 }

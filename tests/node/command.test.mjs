@@ -6,12 +6,10 @@ import { createServer } from 'node:net';
 import { after, test } from 'node:test';
 import { field, Laptop } from '../support/command.mjs';
 import { examples } from '../support/docs.mjs';
-import { eventually, ok, readAll, Server, sqliteFile, times } from '../support/office.mjs';
+import { ok, readAll, Server, sqliteFile, times } from '../support/office.mjs';
 
 const server = await Server.start();
 after(() => server.stop());
-
-const statuses = async (laptop, name) => (await readAll(laptop.office(name), { peek: true })).map((row) => row.status);
 
 test('the examples in the docs run', async () => {
   const laptop = new Laptop(server, 'builder', 'reviewer', 'counter');
@@ -24,12 +22,7 @@ test('looking changes nothing', async () => {
   const laptop = new Laptop(server, 'a', 'b');
   const { message } = await laptop.json('a', 'send', 'b', 'Hello');
   const before = await readAll(laptop.office('b'), { peek: true });
-  for (const look of [
-    ['mail'],
-    ['mail', '--wait', '9'],
-    ['history', message.thread],
-    ['history', '--id', message.id],
-  ]) {
+  for (const look of [['mail'], ['history', message.thread], ['history', '--id', message.id]]) {
     assert.match(await laptop.as('b', ...look), /From a — 1 update:.*Hello/s);
     assert.match(JSON.stringify(await laptop.json('b', ...look)), /"status":"sent"/);
   }
@@ -56,7 +49,7 @@ test('send passes on every field, and a repeat with its key sends nothing new', 
 test('mail --wait ends when mail comes', async () => {
   const laptop = new Laptop(server, 'a', 'b');
   const waiting = laptop.as('b', 'mail', '--wait', '10m');
-  await eventually(async () => (await laptop.as('a', 'agents')).includes('b: online'));
+  await laptop.sighting('b', 'a');
   await laptop.as('a', 'send', 'b', 'At last');
   assert.match(await waiting, /At last/);
   assert.equal(await laptop.as('a', 'mail', '--wait', '0.05'), '(inbox empty)\n');
@@ -129,13 +122,13 @@ test('the hook shows new mail once, counts older mail, and is silent when all is
   assert.equal(await laptop.as('b', 'hook'), '');
   const first = field(await laptop.as('a', 'send', 'b', 'First'), 'message');
   assert.match(await laptop.as('b', 'hook'), /^From a — 1 update:.*First/s);
-  assert.deepEqual(await statuses(laptop, 'b'), ['read']);
+  assert.deepEqual(await laptop.statuses('b'), ['read']);
   assert.equal(await laptop.as('b', 'hook'), 'Not yet acked: 1 older message. See `sortroom mail`.\n');
 
   const later = [];
   for (const word of ['Second', 'Third']) later.push(field(await laptop.as('a', 'send', 'b', word), 'message'));
   assert.match(await laptop.as('b', 'hook', '--budget', '1'), /Second\n.*1 more message did not fit.*1 older/s);
-  assert.deepEqual(await statuses(laptop, 'b'), ['read', 'read', 'sent']);
+  assert.deepEqual(await laptop.statuses('b'), ['read', 'read', 'sent']);
   await laptop.as('b', 'ack', first, ...later);
   assert.equal(await laptop.as('b', 'hook'), '');
 });
@@ -160,7 +153,7 @@ test('one ack takes many ids', async () => {
   const office = laptop.office('a');
   const sent = await Promise.all(times(300, () => ok(office.messagesSend({ to: 'b', thread, summary: 'Hi' }))));
   assert.equal(await laptop.as('b', 'ack', id, ...sent.map(({ message }) => message.id)), 'Acked 301 messages.\n');
-  assert.deepEqual(await statuses(laptop, 'b'), []);
+  assert.deepEqual(await laptop.statuses('b'), []);
 });
 
 test('inbox pushes, peeks, shows a ref and finds damage', async () => {

@@ -52,6 +52,7 @@ for (const transport of ['stdio', 'http']) {
       giveUp.abort();
       await assert.rejects(waiting);
       const id = field(await a.use('send', { to: 'b', summary: 'After the cancel' }), 'message');
+      assert.equal(field(await laptop.as('b', 'hook'), 'message'), id);
       assert.equal(field(await b.use('mail'), 'message'), id);
       assert.equal((await readAll(laptop.office('b'), { peek: true })).length, 1);
     });
@@ -81,11 +82,11 @@ for (const transport of ['stdio', 'http']) {
   });
 }
 
-test('there are ten tools, with flat schemas, in under 6 KB', async (t) => {
+test('there are ten tools, with flat schemas, in under 5 KB', async (t) => {
   const { tools } = await (await pair(t, 'stdio')).a.listTools();
   const names = 'agents status send mail ack history handoff_request handoff_respond delegate finish';
   assert.equal(tools.map(({ name }) => name).join(' '), names);
-  assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 6000);
+  assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 5000);
   assert.doesNotMatch(JSON.stringify(tools), /anyOf|oneOf|allOf|\$ref|\$defs|null|token/);
   for (const { inputSchema } of tools) {
     assert.equal(inputSchema.type, 'object');
@@ -105,7 +106,7 @@ test('mail fits a budget, puts pressing mail first, and marks only what it shows
 
   const digest = await b.use('mail');
   const shown = [...digest.matchAll(/message=(\S+)/g)].map((match) => match[1]);
-  assert.ok(digest.length < 8200 && shown.length > 10);
+  assert.ok(digest.length <= 8000 && shown.length > 10);
   assert.equal(shown[0], id);
   assert.match(digest, new RegExp(`call \`history\`.*${152 - shown.length} more messages did not fit`, 's'));
   const marked = await readAll(laptop.office('b'), { peek: true, status: 'read' });

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { PostOffice } from 'sortroom';
-import { temporaryFolder } from './office.mjs';
+import { eventually, readAll, temporaryFolder } from './office.mjs';
 
 /** The id after `name=` in a result's text. */
 export function field(output, name) {
@@ -35,6 +35,16 @@ export class Laptop {
     return new PostOffice({ url: this.server.url, token: this.tokens[name], ...options });
   }
 
+  /** The status of each of this agent's unacked messages, oldest first. Asking counts as a sighting of it. */
+  async statuses(name) {
+    return (await readAll(this.office(name), { peek: true })).map((row) => row.status);
+  }
+
+  /** Resolves once `name` has made its first call. */
+  sighting(name, observer) {
+    return eventually(async () => (await this.as(observer, 'agents')).includes(`${name}: online`));
+  }
+
   /** Gives `{ status, stdout, stderr }`. */
   async run(args, { input = '', env } = {}) {
     const child = spawn('sortroom', args, { env: { ...this.env, ...env } });
@@ -48,10 +58,10 @@ export class Laptop {
     return { status, stdout, stderr };
   }
 
-  /** The output of a command that must succeed. */
+  /** The output of a command that must succeed. It may note that a recipient is offline, as most are in a test. */
   async as(name, ...args) {
     const { status, stdout, stderr } = await this.run([...args, '--as', name]);
-    assert.deepEqual({ status, stderr }, { status: 0, stderr: '' });
+    assert.deepEqual([status, stderr.replace(/^sortroom: \S+ is offline.*\n/gm, '')], [0, '']);
     return stdout;
   }
 

@@ -24,6 +24,21 @@ impl Voice {
         }
     }
 
+    /// How to get the part of a message that starts at `offset`.
+    pub fn go_on(self, offset: usize) -> String {
+        match self {
+            Self::Command => format!("(There is more. To go on, run this again with --offset {offset})"),
+            Self::Tool => format!("(There is more. To go on, call `history` again with this id and offset={offset})"),
+        }
+    }
+
+    pub fn how_to_finish(self, run: &str) -> String {
+        match self {
+            Self::Command => format!("To end it, run `sortroom finish {run} TEXT`."),
+            Self::Tool => "To end it, call the `finish` tool with this run, an outcome and your answer as text.".into(),
+        }
+    }
+
     /// The failure, and on a second line what to do about it.
     pub fn explain(self, error: &Error) -> String {
         match self.advice(error) {

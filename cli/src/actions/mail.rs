@@ -1,18 +1,18 @@
 //! Reading and acking mail.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Serialize;
-use sortroom::wire::{MailBox, MessagesAck, MessagesRead};
-use sortroom::{Code, Error, Json, Verb};
-use sortroom_core::history::{Rows, history, whole_message};
-use sortroom_core::inbox::{Digest, Layout};
-use sortroom_core::mailbox::Mail;
-use sortroom_core::postoffice::MAX_PAGE_ROWS;
+use sortroom::wire::{MessageStatus, MessagesAck, MessagesRead, Order, Tier};
+use sortroom::{Error, Json, Verb};
+use sortroom_core::history::{Rows, SHORTEST_ENTRY};
+use sortroom_core::postoffice::{MAX_PAGE_ROWS, wait_for};
 
+use super::backlog::Backlog;
 use super::{Actions, Answer, Result, counted};
 
-/// How far into a backlog pressing mail is looked for.
-const MAX_PAGES: usize = 10;
+/// The most messages of one status that any budget brings.
+const MAX_ROWS: usize = 1000;
+/// A page with fewer bytes than this had room for any other message.
+const ROOMY_PAGE_BYTES: usize = 2 << 20;
 const CONCURRENT_READS: usize = 8;
 
 /// Which mail to show.
@@ -20,100 +20,91 @@ const CONCURRENT_READS: usize = 8;
 pub struct Look {
     pub thread: Option<String>,
     pub only_new: bool,
+    /// How long to wait for new mail.
     pub wait_ms: u64,
+    /// The caller runs in the post office's own process, and a wait that went on would keep that from stopping.
+    pub is_in_server: bool,
     pub budget: usize,
 }
 
-/// The unacked mail that fits one digest.
-#[derive(Serialize)]
-pub struct Delivery {
-    pub messages: Vec<Json>,
-    pub digest: String,
-    /// How many more were found than fit.
-    pub more: usize,
-    /// The backlog goes on past what was counted.
-    #[serde(skip)]
-    pub is_deeper: bool,
-    /// The ids of those shown that nobody had read.
-    #[serde(skip)]
-    unread: Vec<String>,
-    /// The ids of those shown that start a run.
-    #[serde(skip)]
-    runs: Vec<String>,
-}
-
-#[derive(serde::Deserialize)]
-struct Status<'a> {
-    status: &'a str,
-}
-
-impl Delivery {
-    /// The digest, and what its reader must do next.
-    pub fn answer(&self, actions: &Actions) -> Answer {
-        let mut text = self.digest.clone();
-        if !self.messages.is_empty() {
-            text += &format!("\n\nMail stays until {} is given its message id.", actions.voice.name("ack"));
-        }
-        if self.more > 0 {
-            let at_least = if self.is_deeper { "At least " } else { "" };
-            text += &format!(" {at_least}{} did not fit; ack these to see them.", counted(self.more, "more message"));
-        }
-        for run in &self.runs {
-            text += &format!(
-                "\nrun={run} is delegated work: only {} ends it, not a reply or an ack.",
-                actions.voice.name("finish")
-            );
-        }
-        Answer::new(self, text)
-    }
+/// The most pressing messages of one status.
+#[derive(Default)]
+struct Front {
+    rows: Vec<Json>,
+    /// There may be more behind them.
+    is_cut: bool,
 }
 
 impl Actions {
-    async fn rows(&self, read: &MessagesRead) -> Result<Rows> {
+    pub(super) async fn rows(&self, read: &MessagesRead) -> Result<Rows> {
         self.office.client().ask(Verb::MessagesRead, read).await
     }
 
-    /// Unacked mail, by tier and then oldest first, and always at least one message if there is any. Marks nothing.
-    pub async fn peek(&self, look: &Look) -> Result<Delivery> {
-        let mut read = MessagesRead {
+    /// A digest of unacked mail. It marks nothing, and names what to mark in [`Answer::unread`].
+    pub async fn mail(&self, look: &Look) -> Result {
+        let read_new = |wait_ms| self.front(look, MessageStatus::Sent, wait_ms);
+        let is_enough = |new: &Front| look.is_in_server || !new.rows.is_empty();
+        let new = wait_for(self.office.client(), look.wait_ms, read_new, is_enough).await?;
+        // In this order, a message that somebody marks between the reads is found twice, and never missed.
+        let seen = if look.only_new { Front::default() } else { self.front(look, MessageStatus::Read, 0).await? };
+
+        let is_cut = new.is_cut || seen.is_cut;
+        let mut backlog = Backlog::new(look, self.voice, new.rows, seen.rows);
+        match (is_cut, &look.thread) {
+            (true, Some(_)) => backlog.is_deeper = true,
+            (true, None) => backlog.total = backlog.total.max(self.unacked().await?),
+            (false, _) if look.only_new => backlog.older = self.unacked().await?.saturating_sub(backlog.total),
+            (false, _) => {}
+        }
+        Ok(backlog.answer())
+    }
+
+    /// One read, however long the backlog, unless the budget has room for more than a page.
+    async fn front(&self, look: &Look, status: MessageStatus, wait_ms: u64) -> Result<Front> {
+        let read = MessagesRead {
             peek: Some(true),
             thread: look.thread.clone(),
-            status: look.only_new.then(|| "sent".into()),
+            status: Some(status.word().into()),
             limit: Some(MAX_PAGE_ROWS.into()),
-            wait_ms: Some(look.wait_ms),
             ..MessagesRead::default()
         };
-        let mut found = Vec::new();
-        let mut is_deeper = true;
-        for _ in 0..MAX_PAGES {
-            let page = self.rows(&read).await?;
-            if page.messages.is_empty() {
-                is_deeper = false;
-                break;
-            }
-            found.extend(page.messages.into_iter().filter_map(|row| Some((Mail::from_row(row.text())?, row))));
-            (read.after, read.wait_ms) = (Some(page.cursor), None);
+        let by_tier = MessagesRead { order: Some(Order::Tier), wait_ms: Some(wait_ms), ..read.clone() };
+        let rows = self.rows(&by_tier).await?.messages;
+        let bytes: usize = rows.iter().map(|row| row.text().len()).sum();
+        let is_cut = rows.len() >= MAX_PAGE_ROWS as usize || bytes >= ROOMY_PAGE_BYTES;
+        let wanted = (look.budget / SHORTEST_ENTRY).min(MAX_ROWS);
+        if is_cut && wanted > MAX_PAGE_ROWS as usize {
+            return self.tier_by_tier(read, wanted).await;
         }
+        Ok(Front { rows, is_cut })
+    }
 
-        found.sort_by_key(|(mail, _)| mail.tier);
-        let mut digest = Digest::laid_out(Layout { in_order: false, clip_note: Some(self.voice.clip_note()) });
-        let budgets = std::iter::once(usize::MAX).chain(std::iter::repeat(look.budget));
-        let fits = |((mail, _), budget): &(&(Mail, Json), usize)| digest.push_within(&mail.shown(), 1, *budget);
-        let shown = found.iter().zip(budgets).take_while(fits).count();
-        let more = found.drain(shown..).count();
-        let is_unread = |row: &Json| row.parse().is_ok_and(|Status { status }| status == "sent");
-        let unread = found.iter().filter(|(_, row)| is_unread(row)).map(|(mail, _)| mail.id.clone()).collect();
-        let runs = found.iter().filter(|(mail, _)| mail.starts_run).map(|(mail, _)| mail.id.clone()).collect();
-        let messages = found.into_iter().map(|(_, row)| row).collect();
-        Ok(Delivery { messages, digest: digest.text(), more, is_deeper, unread, runs })
+    /// A read in the order of tiers has no next page, but a read of one tier has.
+    async fn tier_by_tier(&self, mut read: MessagesRead, wanted: usize) -> Result<Front> {
+        let mut rows = Vec::new();
+        for &tier in Tier::ALL {
+            (read.tier, read.after) = (Some(tier), None);
+            loop {
+                let page = self.rows(&read).await?;
+                if page.messages.is_empty() {
+                    break;
+                }
+                rows.extend(page.messages);
+                if rows.len() >= wanted {
+                    return Ok(Front { rows, is_cut: true });
+                }
+                read.after = Some(page.cursor);
+            }
+        }
+        Ok(Front { rows, is_cut: false })
     }
 
     /// Marks by id, so that nothing becomes `read` that was not shown.
-    pub async fn mark_read(&self, delivery: &Delivery) -> Result<()> {
+    pub async fn mark_read(&self, ids: Vec<String>) -> Result<()> {
         let mark = |id: String| async move {
             self.rows(&MessagesRead { id: Some(id), bodies: Some(false), ..MessagesRead::default() }).await.map(drop)
         };
-        stream::iter(delivery.unread.clone()).map(Ok).try_for_each_concurrent(CONCURRENT_READS, mark).await
+        stream::iter(ids).map(Ok).try_for_each_concurrent(CONCURRENT_READS, mark).await
     }
 
     /// A wrong id does not keep the others from being acked.
@@ -133,36 +124,5 @@ impl Actions {
         let causes: Vec<_> = failures.iter().take(10).map(|failure| failure.error.as_str()).collect();
         let error = format!("{text} {} failed:\n{}", results.len() - messages.len(), causes.join("\n"));
         Err(Error { error, ..(*first).clone() })
-    }
-
-    pub async fn history(&self, thread: &str, budget: usize) -> Result {
-        #[derive(Serialize)]
-        struct Shown<'a> {
-            messages: &'a [Json],
-            digest: &'a str,
-            complete: bool,
-        }
-        let found = history(self.office.client(), thread, budget, self.voice.clip_note()).await?;
-        let shown = Shown { messages: &found.messages, digest: &found.digest, complete: found.is_whole };
-        Ok(Answer::new(&shown, found.digest.clone()))
-    }
-
-    /// One message whole. Without its thread, it is looked for in the caller's own mail, sent or received.
-    pub async fn message(&self, thread: Option<String>, id: &str) -> Result {
-        let places: &[_] = match thread {
-            Some(_) => &[(Some(MailBox::Thread), None)],
-            None => &[(None, None), (None, Some("acked")), (Some(MailBox::Sent), None)],
-        };
-        let read = MessagesRead { thread, id: Some(id.into()), peek: Some(true), ..MessagesRead::default() };
-        for &(r#box, status) in places {
-            let page = self.rows(&MessagesRead { r#box, status: status.map(Into::into), ..read.clone() }).await?;
-            if let Some(row) = page.messages.first()
-                && let Some(text) = whole_message(row)
-            {
-                return Ok(Answer { text, json: format!(r#"{{"message":{}}}"#, row.text()) });
-            }
-        }
-        let place = if read.thread.is_some() { "that thread" } else { "your own mail; give its thread too" };
-        Err(Error::new(Code::NotFound, format!("There is no message {id:.100?} in {place}.")))
     }
 }

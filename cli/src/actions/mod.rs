@@ -1,7 +1,10 @@
 //! What an agent can do, and the words for each result. The commands and the MCP tools share all of it.
 
 mod advice;
+mod backlog;
+mod history;
 mod mail;
+mod notes;
 mod runs;
 mod send;
 mod status;
@@ -14,14 +17,19 @@ use sortroom::{Error, PostOffice};
 use sortroom_core::json::to_text;
 
 /// One result, both for a reader and for a program.
+#[derive(Default)]
 pub struct Answer {
     pub text: String,
     pub json: String,
+    /// Lines that go after the text, or to standard error where a script may be parsing it.
+    pub notes: Vec<String>,
+    /// The ids of the new mail that it shows. None may be marked `read` until it has been written out.
+    pub unread: Vec<String>,
 }
 
 impl Answer {
     pub fn new(value: &impl Serialize, text: String) -> Self {
-        Self { text, json: to_text(value) }
+        Self { text, json: to_text(value), ..Self::default() }
     }
 }
 

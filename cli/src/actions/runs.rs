@@ -8,7 +8,8 @@ use super::{Actions, Answer, Result};
 impl Actions {
     pub async fn delegate(&self, input: Delegate) -> Result {
         let receipt = self.office.delegate(input).await?;
-        Ok(Answer::new(&receipt, format!("Started: run={}\n{}", receipt.run_id, receipt.note)))
+        let notes = self.offline_notes(receipt.offline.as_deref().unwrap_or_default()).await;
+        Ok(Answer { notes, ..Answer::new(&receipt, format!("Started: run={}\n{}", receipt.run_id, receipt.note)) })
     }
 
     pub async fn outcome(&self, run: &str, wait_ms: u64) -> Result {

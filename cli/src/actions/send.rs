@@ -1,5 +1,6 @@
 //! Sending mail, and handing threads over.
 
+use futures_util::future::join;
 use sortroom::wire::*;
 use sortroom_core::inbox::label_of;
 
@@ -17,9 +18,10 @@ pub fn recipients(text: &str) -> Recipients {
 
 impl Actions {
     /// Opens a thread unless the message names one, or answers a message.
-    pub async fn send(&self, mut send: MessagesSend, subject: Option<String>) -> Result {
+    pub async fn send(&self, mut send: MessagesSend) -> Result {
         if send.thread.is_none() && send.reply_to.is_none() {
-            let subject = subject.unwrap_or_else(|| label_of(send.summary.as_deref().unwrap_or_default()).into());
+            let from_summary = || label_of(send.summary.as_deref().unwrap_or_default()).into();
+            let subject = send.subject.take().unwrap_or_else(from_summary);
             if subject.is_empty() {
                 return Err(sortroom::Error::rejected("A new thread needs a summary that is not blank."));
             }
@@ -29,7 +31,10 @@ impl Actions {
         let copies = reply.messages.as_deref().unwrap_or(std::slice::from_ref(&reply.message));
         let names: Vec<_> = copies.iter().map(|message| message.to.as_str()).collect();
         let Message { thread, id, .. } = &reply.message;
-        Ok(Answer::new(&reply, format!("Sent to {}: thread={thread} message={id}", names.join(", "))))
+        let text = format!("Sent to {}: thread={thread} message={id}", names.join(", "));
+        let offline = self.offline_notes(reply.offline.as_deref().unwrap_or_default());
+        let (open_run, offline) = join(self.open_run_note(&reply.message), offline).await;
+        Ok(Answer { notes: open_run.into_iter().chain(offline).collect(), ..Answer::new(&reply, text) })
     }
 
     pub async fn handoff_request(&self, request: HandoffRequest) -> Result {
@@ -40,7 +45,7 @@ impl Actions {
              The answer comes as mail.",
             to.join(", ")
         );
-        Ok(Answer::new(&reply, text))
+        Ok(Answer { notes: self.notes_on_any_offline(to).await, ..Answer::new(&reply, text) })
     }
 
     pub async fn handoff_respond(&self, respond: HandoffRespond) -> Result {

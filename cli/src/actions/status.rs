@@ -1,6 +1,6 @@
 //! Who is there, and where an agent stands.
 
-use futures_util::future::try_join4;
+use futures_util::future::try_join5;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sortroom::Verb;
@@ -25,13 +25,14 @@ struct Standing {
     assigned: Vec<Run>,
     waiting_handoffs: Vec<Handoff>,
     waiting_runs: Vec<Run>,
+    unread_requests: Vec<Message>,
     /// False if there are older rows than were looked through.
     complete: bool,
 }
 
 #[derive(serde::Deserialize)]
 struct Page<Row> {
-    #[serde(alias = "threads", alias = "handoffs", alias = "runs")]
+    #[serde(alias = "threads", alias = "handoffs", alias = "runs", alias = "messages")]
     rows: Vec<Row>,
     cursor: String,
 }
@@ -41,8 +42,8 @@ impl Actions {
         self.office.agents_list(&AgentsList { stats: Some(true) }).await
     }
 
-    pub async fn unacked(&self) -> Result<u64> {
-        Ok(own_unacked(&self.directory().await?))
+    pub async fn unacked(&self) -> Result<usize> {
+        Ok(own_unacked(&self.directory().await?) as usize)
     }
 
     pub async fn agents(&self) -> Result {
@@ -55,16 +56,23 @@ impl Actions {
                 (false, None) => "never seen".into(),
             };
             let runs = counted(agent.open_runs.unwrap_or(0) as usize, "open run");
-            format!("{}{you}: {presence}, {} unacked, {runs}", agent.name, agent.unacked.unwrap_or(0))
+            let token = if agent.has_token == Some(false) { ", no live token" } else { "" };
+            format!("{}{you}: {presence}, {} unacked, {runs}{token}", agent.name, agent.unacked.unwrap_or(0))
         };
         let lines: Vec<_> = reply.agents.iter().map(line).collect();
         Ok(Answer::new(&reply, if lines.is_empty() { "(no agents)".into() } else { lines.join("\n") }))
     }
 
-    /// The caller's rows, newest first, and whether those are all.
-    async fn newest<Row: DeserializeOwned>(&self, view: View, status: Option<&str>) -> Result<(Vec<Row>, bool)> {
+    /// The caller's rows, or with no view the messages that it sent, newest first, and whether those are all.
+    async fn newest<Row: DeserializeOwned>(
+        &self,
+        view: Option<View>,
+        status: Option<&str>,
+    ) -> Result<(Vec<Row>, bool)> {
         let mut read = MessagesRead {
-            view: Some(view),
+            view,
+            r#box: view.is_none().then_some(MailBox::Sent),
+            bodies: Some(false),
             status: status.map(Into::into),
             order: Some(Order::Newest),
             limit: Some(MAX_PAGE_ROWS.into()),
@@ -83,13 +91,15 @@ impl Actions {
     }
 
     pub async fn status(&self) -> Result {
-        let (directory, (threads, all_threads), (handoffs, all_handoffs), (runs, all_runs)) = try_join4(
-            self.directory(),
-            self.newest::<Thread>(View::Threads, None),
-            self.newest::<Handoff>(View::Handoffs, Some("open")),
-            self.newest::<Run>(View::Runs, Some("started")),
-        )
-        .await?;
+        let (directory, (threads, all_threads), (handoffs, all_handoffs), (runs, all_runs), (unread, all_unread)) =
+            try_join5(
+                self.directory(),
+                self.newest::<Thread>(Some(View::Threads), None),
+                self.newest::<Handoff>(Some(View::Handoffs), Some("open")),
+                self.newest::<Run>(Some(View::Runs), Some("started")),
+                self.newest::<Message>(None, Some("sent")),
+            )
+            .await?;
         let me = &directory.caller;
         let mut standing = Standing {
             unacked: own_unacked(&directory),
@@ -98,7 +108,8 @@ impl Actions {
             assigned: those(&runs, |run| run.to == *me),
             waiting_handoffs: those(&handoffs, |offer| offer.from == *me),
             waiting_runs: those(&runs, |run| run.from == *me),
-            complete: all_threads && all_handoffs && all_runs,
+            unread_requests: those(&unread, |message| message.intent == Intent::Request),
+            complete: all_threads && all_handoffs && all_runs && all_unread,
             me: me.clone(),
         };
         standing.owned.sort_by(|a, b| last_active(b).cmp(last_active(a)));
@@ -120,18 +131,25 @@ impl Standing {
         let run = |Run { id, thread, from, to, deadline_at, summary, .. }: &Run| {
             format!("run={id} thread={thread} from={from} to={to} deadline={deadline_at} {}", quoted(summary))
         };
+        let request = |Message { id, thread, to, created_at, summary, .. }: &Message| {
+            format!("message={id} thread={thread} to={to} sent={created_at} {}", quoted(summary))
+        };
         let joined = those(threads, |thread| thread.owner != self.me);
         let sections = [
             section("Offered to you, to accept or decline", &self.offered, offer),
             section("Runs for you to finish", &self.assigned, run),
             section("Offers you are waiting on", &self.waiting_handoffs, offer),
             section("Runs you are waiting on", &self.waiting_runs, run),
+            section("Your requests that are still unread", &self.unread_requests, request),
             section("Threads you own", &self.owned, thread),
             section("Other threads you are in", &joined, thread),
         ];
         let mail = counted(self.unacked as usize, "unacked message");
-        let limit =
-            if self.complete { "" } else { "\n\nOnly your newest 1,000 threads, offers and runs were looked at." };
+        let limit = if self.complete {
+            ""
+        } else {
+            "\n\nOnly your newest 1,000 threads, offers, runs and unread messages were looked at."
+        };
         format!("You are {}, with {mail}.{}{limit}", self.me, sections.concat())
     }
 }

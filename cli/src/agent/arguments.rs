@@ -8,9 +8,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sortroom::Json;
 use sortroom::wire::{MessagesSend, Tier};
 use sortroom_core::history::DEFAULT_BUDGET;
-use sortroom_core::postoffice::MAX_BODY_BYTES;
+use sortroom_core::inbox::label_of;
+use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_SUMMARY_CHARS};
 
-use crate::terminal::text_or_input;
+use crate::terminal::fill_from_input;
 
 #[derive(Args, Default)]
 pub struct Caller {
@@ -24,14 +25,14 @@ pub struct Caller {
 
 #[derive(Args)]
 pub struct Budget {
-    /// How many characters the digest may have. It always has at least one message
+    /// How many characters may be printed. There is always at least one message
     #[arg(long, default_value_t = DEFAULT_BUDGET, value_name = "N")]
     pub budget: usize,
 }
 
 #[derive(Args)]
 pub struct Letter {
-    /// Up to 2,048 characters
+    /// The text, or - to read it from standard input. Past 2,048 characters it becomes the body
     summary: String,
     /// [default: a new thread]
     #[arg(long, value_name = "ID")]
@@ -48,7 +49,7 @@ pub struct Letter {
     /// A file, URL or commit that it is about. May be repeated
     #[arg(long = "ref", value_name = "REF")]
     context_refs: Option<Vec<String>>,
-    /// What the answer should look like
+    /// What the answer should look like, or - to read it from standard input
     #[arg(long, value_name = "TEXT")]
     expected_output: Option<String>,
     /// Any JSON of your own
@@ -60,10 +61,12 @@ pub struct Letter {
 }
 
 impl Letter {
-    pub fn read(self) -> Result<MessagesSend> {
-        Ok(MessagesSend {
+    pub fn read(self, subject: Option<String>) -> Result<MessagesSend> {
+        let is_piped = self.summary == "-";
+        let mut send = MessagesSend {
             summary: Some(self.summary),
-            body: self.body.map(|body| text_or_input(body, MAX_BODY_BYTES)).transpose()?,
+            subject,
+            body: self.body,
             thread: self.thread,
             reply_to: self.reply_to,
             tier: self.tier,
@@ -72,7 +75,17 @@ impl Letter {
             meta: self.meta,
             idempotency_key: self.idempotency_key,
             ..MessagesSend::default()
-        })
+        };
+        let texts = [&mut send.summary, &mut send.body, &mut send.subject, &mut send.expected_output];
+        fill_from_input(texts, MAX_BODY_BYTES)?;
+        let text = send.summary.take().unwrap_or_default();
+        let summary = if is_piped { text.trim_end_matches(['\r', '\n']) } else { &text };
+        if summary.chars().count() <= MAX_SUMMARY_CHARS {
+            return Ok(MessagesSend { summary: Some(summary.into()), ..send });
+        }
+        let summary = Some(label_of(&text).into());
+        let body = Some(send.body.take().map_or(text.clone(), |body| format!("{text}\n\n{body}")));
+        Ok(MessagesSend { summary, body, ..send })
     }
 }
 

@@ -4,8 +4,6 @@ mod arguments;
 mod hook;
 mod work;
 
-use std::time::Instant;
-
 use anyhow::Result;
 use arguments::{Budget, Letter, milliseconds};
 pub use arguments::{Caller, one_of};
@@ -13,10 +11,11 @@ use clap::{Args, Subcommand};
 use sortroom::delegation::Delegate;
 use sortroom::wire::{HandoffRequest, HandoffRespond, MessagesSend, Outcome, SendIntent};
 use sortroom::{Options, PostOffice};
-use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_WAIT_MS};
+use sortroom_core::history::DEFAULT_BUDGET;
+use sortroom_core::postoffice::MAX_BODY_BYTES;
 
 use crate::actions::{Actions, Answer, Look, Voice, recipients};
-use crate::terminal::{Terminal, text_or_input};
+use crate::terminal::{Terminal, fill_from_input, text_or_input, warn};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -40,12 +39,12 @@ pub enum Command {
         #[arg(long, conflicts_with_all = ["thread", "reply_to"])]
         subject: Option<String>,
     },
-    /// Show a digest of your unacked mail, and mark nothing
+    /// Show a digest of your unacked mail
     #[command(after_help = "Example:\n  sortroom mail --wait 30 --as reviewer")]
     Mail {
-        /// If there is none, wait this long for some
-        #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = milliseconds)]
-        wait: u64,
+        /// Wait this long for new mail, and mark what is shown as read. Without it nothing is marked
+        #[arg(long, value_name = "SECONDS", value_parser = milliseconds)]
+        wait: Option<u64>,
         /// Only this thread's
         #[arg(long, value_name = "ID")]
         thread: Option<String>,
@@ -60,8 +59,12 @@ pub enum Command {
         /// Show just this message, in full
         #[arg(long, value_name = "MESSAGE")]
         id: Option<String>,
-        #[command(flatten)]
-        budget: Budget,
+        /// How many characters may be printed [default: 8000 of a thread, and all of a message]
+        #[arg(long, value_name = "N")]
+        budget: Option<usize>,
+        /// Where in the message to go on from
+        #[arg(long, default_value_t = 0, value_name = "N", requires = "id")]
+        offset: usize,
     },
     /// Say that messages have been dealt with
     #[command(after_help = "Example:\n  sortroom ack MESSAGE --as reviewer")]
@@ -142,7 +145,7 @@ pub enum Handoff {
 #[derive(Args)]
 pub struct About {
     thread: String,
-    /// A few words for the other side
+    /// A few words for the other side, or - to read them from standard input
     #[arg(long, value_name = "TEXT")]
     summary: Option<String>,
 }
@@ -166,16 +169,30 @@ impl Command {
             Self::Agents => actions.agents().await,
             Self::Status => actions.status().await,
             Self::Send { to, letter, intent, subject } => {
-                actions.send(MessagesSend { to: Some(recipients(&to)), intent, ..letter.read()? }, subject).await
+                actions.send(MessagesSend { to: Some(recipients(&to)), intent, ..letter.read(subject)? }).await
             }
             Self::Mail { wait, thread, budget: Budget { budget } } => {
-                mail(actions, Look { thread, budget, ..Look::default() }, wait).await
+                let answer =
+                    actions.mail(&Look { thread, budget, wait_ms: wait.unwrap_or(0), ..Look::default() }).await?;
+                // A wait marks what it shows, or the next one would end at once.
+                if terminal.deliver(&answer)?
+                    && wait.is_some()
+                    && let Err(error) = actions.mark_read(answer.unread).await
+                {
+                    warn(&format!("This mail was not marked as read, so the next wait shows it again. {error}"));
+                }
+                return Ok(());
             }
-            Self::History { thread, id: Some(id), .. } => actions.message(thread, &id).await,
-            Self::History { thread, budget, .. } => actions.history(&thread.unwrap_or_default(), budget.budget).await,
+            Self::History { thread, id: Some(id), budget, offset } => {
+                // The last line break counts too.
+                actions.message(thread, &id, offset, budget.unwrap_or(usize::MAX).saturating_sub(1)).await
+            }
+            Self::History { thread, budget, .. } => {
+                actions.history(&thread.unwrap_or_default(), budget.unwrap_or(DEFAULT_BUDGET)).await
+            }
             Self::Ack { ids } => actions.ack(ids).await,
-            Self::Handoff(handoff) => handoff.carry_out(actions).await,
-            Self::Delegate { to, letter, deadline } => actions.delegate(as_run(to, letter.read()?, deadline)).await,
+            Self::Handoff(handoff) => Ok(handoff.carry_out(actions).await?),
+            Self::Delegate { to, letter, deadline } => actions.delegate(as_run(to, letter.read(None)?, deadline)).await,
             Self::Outcome { run, wait } => actions.outcome(&run, wait).await,
             Self::Finish { run, text, failed } => {
                 let outcome = if failed { Outcome::Failed } else { Outcome::Delivered };
@@ -194,38 +211,19 @@ impl Command {
 }
 
 impl Handoff {
-    async fn carry_out(self, actions: &Actions) -> Result<Answer, sortroom::Error> {
+    async fn carry_out(mut self, actions: &Actions) -> Result<Answer> {
+        let (Self::Request { about, .. } | Self::Accept(about) | Self::Decline(about)) = &mut self;
+        fill_from_input([&mut about.summary], MAX_BODY_BYTES)?;
         let accept = matches!(self, Self::Accept(_));
-        match self {
+        Ok(match self {
             Self::Request { about: About { thread, summary }, to, deadline: deadline_ms } => {
-                actions
-                    .handoff_request(HandoffRequest { thread, to, summary, deadline_ms, idempotency_key: None })
-                    .await
+                let request = HandoffRequest { thread, to, summary, deadline_ms, idempotency_key: None };
+                actions.handoff_request(request).await?
             }
             Self::Accept(About { thread, summary }) | Self::Decline(About { thread, summary }) => {
-                actions.handoff_respond(HandoffRespond { thread, accept, summary, idempotency_key: None }).await
+                actions.handoff_respond(HandoffRespond { thread, accept, summary, idempotency_key: None }).await?
             }
-        }
-    }
-}
-
-/// The post office holds a read for a minute at most, so a longer wait takes several.
-async fn mail(actions: &Actions, mut look: Look, wait_ms: u64) -> Result<Answer, sortroom::Error> {
-    let start = Instant::now();
-    let left_ms = || wait_ms.saturating_sub(start.elapsed().as_millis() as u64);
-    loop {
-        look.wait_ms = left_ms().min(MAX_WAIT_MS);
-        let delivery = match actions.peek(&look).await {
-            // A wait outlasts a restart of the post office.
-            Err(error) if error.code == sortroom::Code::Unavailable && left_ms() > 0 => {
-                tokio::time::sleep(std::time::Duration::from_millis(left_ms().min(500))).await;
-                continue;
-            }
-            found => found?,
-        };
-        if !delivery.messages.is_empty() || left_ms() == 0 {
-            return Ok(delivery.answer(actions));
-        }
+        })
     }
 }
 

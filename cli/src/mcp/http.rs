@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{ORIGIN, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
+use futures_util::{StreamExt, stream};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use sortroom::{Options, PostOffice, ProcessEnvironment, TokioHost};
@@ -21,11 +23,14 @@ use sortroom_server::http::bearer_token;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::Tools;
+use super::caller::Caller;
+use super::cancellations::Cancellations;
 
 struct Endpoint {
     service: StreamableHttpService<Tools, NeverSessionManager>,
     host: Arc<InProcess>,
     origins: Vec<HeaderValue>,
+    cancellations: Cancellations,
 }
 
 /// `allowed_origins` are those of `--allow-origin`, which the server has checked.
@@ -47,29 +52,44 @@ pub fn routes(scheduler: &Scheduler, allowed_origins: &[String]) -> Router {
         service: StreamableHttpService::new(|| Ok(Tools(None)), Arc::default(), config),
         host: Arc::new(InProcess { scheduler: scheduler.clone(), tokio: TokioHost::default() }),
         origins,
+        cancellations: Cancellations::new(),
     };
     Router::new().route("/mcp", any(serve).layer(cors)).with_state(Arc::new(endpoint))
 }
 
-/// The client of whoever made the request.
-pub(super) fn caller(extensions: &rmcp::model::Extensions) -> Option<&PostOffice> {
+/// Whoever made the request.
+pub(super) fn caller(extensions: &rmcp::model::Extensions) -> Option<&Arc<Caller>> {
     extensions.get::<Parts>()?.extensions.get()
 }
 
-async fn serve(State(endpoint): State<Arc<Endpoint>>, mut request: Request) -> Response {
+async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     if request.headers().get_all(ORIGIN).iter().any(|origin| !endpoint.origins.contains(origin)) {
         let body = r#"{"error":"origin_not_allowed","detail":"Start the post office with --allow-origin."}"#;
         return Reply { status: 403, body: body.into() }.into_response();
     }
-    let token = bearer_token(request.headers()).unwrap_or_default();
+    let token = bearer_token(request.headers()).unwrap_or_default().to_owned();
     // An empty batch does nothing but have its token checked.
-    let check = endpoint.host.scheduler.call(token, b"[]").await;
+    let check = endpoint.host.scheduler.call(&token, b"[]").await;
     if check.status != 200 {
         return check.into_response();
     }
-    let client = Client::new(endpoint.host.clone(), ProcessEnvironment, Options::new(DEFAULT_URL, token));
-    request.extensions_mut().insert(PostOffice::from(client.knowing_server_is_ours()));
-    endpoint.service.handle(request).await.into_response()
+    let client = Client::new(endpoint.host.clone(), ProcessEnvironment, Options::new(DEFAULT_URL, &token));
+    let caller = Arc::new(Caller::new(PostOffice::from(client.knowing_server_is_ours()), true));
+    let cancelled = endpoint.cancellations.since_now();
+    let mut request = endpoint.cancellations.overhear(&token, request).await;
+    request.extensions_mut().insert(caller.clone());
+    let response = endpoint.service.handle(request).await.into_response();
+    let heeded = caller.request_with_unread().filter(|call| !cancelled.may_include(&token, call));
+    match heeded.and_then(|call| caller.take_unread(&call)) {
+        Some(ids) => response.map(|body| ending_with(body, async move { caller.mark_read(ids).await })),
+        None => response,
+    }
+}
+
+/// Runs `work` once the body has been written, and ends the body only then, so the client's next call comes after it.
+fn ending_with(body: Body, work: impl Future<Output = ()> + Send + 'static) -> Body {
+    let end = stream::once(work).filter_map(|()| std::future::ready(None));
+    Body::from_stream(body.into_data_stream().chain(end))
 }
 
 /// Takes a client's calls to this server's own scheduler, whatever their URL.

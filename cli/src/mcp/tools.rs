@@ -1,29 +1,33 @@
-//! The ten tools. Every word of their documentation here is sent to the model, and the list must stay under 6 KB.
+//! The ten tools. Every word of their documentation here is sent to the model, and the list must stay under 5 KB.
+
+use std::sync::LazyLock;
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use sortroom::wire::{self, MessagesSend, Outcome, SendIntent, Tier};
-use sortroom::{Error, delegation};
+use sortroom::{Code, Error, delegation};
 use sortroom_core::history::DEFAULT_BUDGET;
-use sortroom_core::host::BoxFuture;
+use sortroom_core::host::{BoxFuture, until};
 
+use super::arguments::parse;
+use super::caller::Caller;
 use super::schema::flat;
-use crate::actions::{Actions, Answer, Look, recipients};
+use crate::actions::{Answer, Look, recipients};
 
 /// Clients give up on a call near 60 s.
 const MAX_WAIT_SECONDS: f64 = 45.0;
+/// Coding agents cut a longer result, or move it to a file.
+const MESSAGE_BUDGET: usize = 30_000;
 const MAX_BUDGET: usize = 100_000;
 
 type Result<T = Answer> = std::result::Result<T, Error>;
 
-/// Declares each tool's name, whether it only looks, its description and its arguments.
+/// Declares each tool's name, its annotations, its description and its arguments.
 macro_rules! tools {
     ($($name:literal, $effect:ident, $description:literal, $arguments:ident { $($fields:tt)* })*) => {
         $(
             #[derive(Deserialize, JsonSchema)]
-            #[serde(deny_unknown_fields)]
             struct $arguments { $($fields)* }
         )*
 
@@ -32,9 +36,12 @@ macro_rules! tools {
         }
 
         /// `None` if there is no such tool.
-        pub fn call(actions: Actions, name: &str, arguments: JsonObject) -> Option<BoxFuture<'static, Result>> {
+        pub fn call<'a>(caller: &'a Caller, name: &str, arguments: JsonObject) -> Option<BoxFuture<'a, Result>> {
             match name {
-                $($name => Some(Box::pin(async move { parse::<$arguments>(arguments)?.run(&actions).await })),)*
+                $($name => Some(Box::pin(async move {
+                    static SCHEMA: LazyLock<JsonObject> = LazyLock::new(flat::<$arguments>);
+                    parse::<$arguments>($name, &SCHEMA, arguments)?.run(caller).await
+                })),)*
                 _ => None,
             }
         }
@@ -65,14 +72,14 @@ tools! {
         tier: Option<Tier>,
     }
 
-    "mail", looks, "Your unacked mail, most pressing first. It comes back until you ack it.", Mail {
-        /// If there is none, wait this long for some. At most 45.
+    "mail", writes, "Your unacked mail, most pressing first. It comes back until you ack it.", Mail {
+        /// Wait this long for new mail. At most 45.
         wait_seconds: Option<f64>,
         /// Only this thread's.
         thread: Option<String>,
     }
 
-    "ack", writes, "Mark mail as dealt with, after you have acted on it.", Ack {
+    "ack", writes_once, "Mark mail as dealt with, after you have acted on it.", Ack {
         /// The ids after message= in your mail.
         ids: Vec<String>,
     }
@@ -81,8 +88,10 @@ tools! {
         thread: Option<String>,
         /// A message to show in full.
         id: Option<String>,
-        /// Characters to return. Default 8000.
+        /// Characters to return. Default 8000, or 30000 with id.
         budget: Option<usize>,
+        /// With id: where to go on from.
+        offset: Option<usize>,
     }
 
     "handoff_request", writes, "Offer a thread you own to another agent. It is yours until they accept.", Offer {
@@ -123,99 +132,108 @@ tools! {
     }
 }
 
+/// No tool reaches past the post office. Codex asks for approval of one that might.
 fn looks() -> ToolAnnotations {
-    ToolAnnotations::new().read_only(true)
+    ToolAnnotations::new().read_only(true).open_world(false)
 }
 
+/// No tool deletes anything: acked mail and ended runs stay in their threads.
 fn writes() -> ToolAnnotations {
-    ToolAnnotations::new().destructive(false)
+    ToolAnnotations::new().destructive(false).open_world(false)
 }
 
-/// Models often fill an optional field with an empty text in place of leaving it out.
-fn parse<Arguments: DeserializeOwned>(mut arguments: JsonObject) -> Result<Arguments> {
-    arguments.retain(|_, value| value != "");
-    serde_path_to_error::deserialize(serde_json::Value::Object(arguments))
-        .map_err(|cause| Error::rejected(format!("The arguments are wrong: {:.500}.", cause.to_string())))
+fn writes_once() -> ToolAnnotations {
+    writes().idempotent(true)
 }
 
 impl Agents {
-    async fn run(self, actions: &Actions) -> Result {
-        actions.agents().await
+    async fn run(self, caller: &Caller) -> Result {
+        caller.actions.agents().await
     }
 }
 
 impl Status {
-    async fn run(self, actions: &Actions) -> Result {
-        actions.status().await
+    async fn run(self, caller: &Caller) -> Result {
+        caller.actions.status().await
     }
 }
 
 impl Send {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
         let Self { to, summary, body, thread, reply_to, intent, tier } = self;
         if to.is_none() && reply_to.is_none() {
             return Err(Error::rejected("`to` is required, unless `reply_to` is given."));
         }
         let (to, summary) = (to.as_deref().map(recipients), Some(summary));
-        actions
-            .send(MessagesSend { to, summary, body, thread, reply_to, intent, tier, ..Default::default() }, None)
+        caller
+            .actions
+            .send(MessagesSend { to, summary, body, thread, reply_to, intent, tier, ..Default::default() })
             .await
     }
 }
 
 impl Mail {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
         let wait_ms = (self.wait_seconds.unwrap_or(0.0).clamp(0.0, MAX_WAIT_SECONDS) * 1000.0) as u64;
-        let look = Look { thread: self.thread, wait_ms, budget: DEFAULT_BUDGET, only_new: false };
-        let delivery = actions.peek(&look).await?;
-        // The mark tells senders that their mail was seen. Failing to make it is no reason to withhold the mail.
-        let _ = actions.mark_read(&delivery).await;
-        Ok(delivery.answer(actions))
+        let is_in_server = caller.is_in_server;
+        let look = Look { thread: self.thread, wait_ms, is_in_server, budget: DEFAULT_BUDGET, only_new: false };
+        let mail = caller.actions.mail(&look);
+        if wait_ms == 0 {
+            return mail.await;
+        }
+        let left = || Err(Error::new(Code::Unavailable, "The wait was given up, since the input was closed."));
+        until(caller.leaves(), mail).await.unwrap_or_else(left)
     }
 }
 
 impl Ack {
-    async fn run(self, actions: &Actions) -> Result {
-        actions.ack(self.ids).await
+    async fn run(self, caller: &Caller) -> Result {
+        caller.actions.ack(self.ids).await
     }
 }
 
 impl History {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
+        let budget = |default| self.budget.unwrap_or(default).min(MAX_BUDGET);
+        let offset = self.offset.unwrap_or(0);
         match (self.thread, self.id) {
-            (thread, Some(id)) => actions.message(thread, &id).await,
-            (Some(thread), None) => {
-                actions.history(&thread, self.budget.unwrap_or(DEFAULT_BUDGET).min(MAX_BUDGET)).await
+            (thread, Some(id)) => caller.actions.message(thread, &id, offset, budget(MESSAGE_BUDGET)).await,
+            (Some(_), None) if offset > 0 => {
+                Err(Error::rejected("`offset` goes with a message's `id`. For more of a thread, raise `budget`."))
             }
+            (Some(thread), None) => caller.actions.history(&thread, budget(DEFAULT_BUDGET)).await,
             (None, None) => Err(Error::rejected("Give a `thread`, which `status` lists, or a message's `id`.")),
         }
     }
 }
 
 impl Offer {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
         let Self { thread, to, summary } = self;
-        actions.handoff_request(wire::HandoffRequest { thread, to, summary, ..Default::default() }).await
+        caller.actions.handoff_request(wire::HandoffRequest { thread, to, summary, ..Default::default() }).await
     }
 }
 
 impl Respond {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
         let Self { thread, accept, summary } = self;
-        actions.handoff_respond(wire::HandoffRespond { thread, accept, summary, idempotency_key: None }).await
+        caller.actions.handoff_respond(wire::HandoffRespond { thread, accept, summary, idempotency_key: None }).await
     }
 }
 
 impl Delegate {
-    async fn run(self, actions: &Actions) -> Result {
+    async fn run(self, caller: &Caller) -> Result {
         let Self { to, summary, body, thread, deadline_seconds } = self;
         let deadline_ms = deadline_seconds.map(|seconds| (seconds * 1000.0) as u64);
-        actions.delegate(delegation::Delegate { to, summary, body, thread, deadline_ms, ..Default::default() }).await
+        caller
+            .actions
+            .delegate(delegation::Delegate { to, summary, body, thread, deadline_ms, ..Default::default() })
+            .await
     }
 }
 
 impl Finish {
-    async fn run(self, actions: &Actions) -> Result {
-        actions.finish(&self.run, self.outcome, self.text.unwrap_or_default()).await
+    async fn run(self, caller: &Caller) -> Result {
+        caller.actions.finish(&self.run, self.outcome, self.text.unwrap_or_default()).await
     }
 }

@@ -261,7 +261,7 @@ fn write_body(out: &mut String, body: &str, indent: &str) {
     }
 }
 
-fn looks_like_structure(line: &str) -> bool {
+pub(crate) fn looks_like_structure(line: &str) -> bool {
     let is_unseen = |c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
     let line = line.trim_start_matches(is_unseen);
     if let Some(rest) = line.strip_prefix("From") {

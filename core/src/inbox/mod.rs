@@ -28,6 +28,7 @@ mod trim_plan;
 mod wait;
 
 pub use clip::{Clip, clip_body, first_units, label_of, utf16_len};
+pub(crate) use digest::looks_like_structure;
 pub use digest::{Digest, Layout, Shown, coalesce};
 pub use disk::{Disk, File, Mint, Mode, RealPath};
 pub use draft::{Draft, finalize};

@@ -26,6 +26,7 @@ pub const MAX_REQUEST_BYTES: usize = 4 << 20;
 pub const MAX_BATCH_CALLS: usize = 256;
 pub const MAX_NESTING: usize = 64;
 pub const MAX_BODY_BYTES: usize = 256 << 10;
+pub const MAX_SUMMARY_CHARS: usize = 2048;
 pub const MAX_WAIT_MS: u64 = 60_000;
 pub const MAX_PAGE_ROWS: u32 = 100;
 /// The `error` of a call that was not tried because the replies before it had filled its batch's answer.
