@@ -4,6 +4,7 @@ mod batch;
 mod client;
 pub mod config;
 mod error;
+pub mod frames;
 mod kind;
 mod link;
 mod reply;
