@@ -78,6 +78,7 @@ suite_crash() {
   need_program sqlite3 sqlite3
   need_program prlimit util-linux
   need_program faketime faketime
+  need_program nginx nginx-light
   [[ $# -gt 0 ]] || check_fuzzers
   node_tests tests/crash "$@"
 }
@@ -130,7 +131,6 @@ run_benchmarks() {
   profile=release
   build
   has redis-server || conda_install redis redis-server=8.8.0 || need_program redis-server redis-server
-  need_program nats-server nats-server
   need_postgres
   PATH=$PATH:$cache/redis/bin node tests/bench/run.mjs "$@"
 }

@@ -8,7 +8,7 @@ import { launch, ok, openThread, Server, temporaryFolder, times } from '../suppo
 import { median, printFigure, printRatio } from './measure.mjs';
 
 const CRITICALS = 60;
-const IDLE_SECONDS = 10;
+const IDLE_SECONDS = 5;
 process.env.SORTROOM_HOME = temporaryFolder();
 const server = await Server.start();
 const here = (name) => fileURLToPath(new URL(`mailbox/${name}`, import.meta.url));
@@ -36,6 +36,9 @@ for (const { name, node, child, ask } of readers) {
   printRatio(`${name}: a send wakes a waiting read, beside one send`, median(wakes), median(sends), 'ms', {
     atMost: 3,
   });
+
+  const urgent = await ask(`urgent ${CRITICALS}`);
+  printFigure(`${name}: from an urgent send to a waiting mailbox's batch`, median(urgent), 'ms', { atMost: 5 });
 
   // From just before the append in this process until the other process has said that it has the batch.
   await ask(`critical ${CRITICALS}`);

@@ -1,6 +1,8 @@
 // How every benchmark measures and prints.
 
-import { times } from '../support/office.mjs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { launch, times } from '../support/office.mjs';
 
 const ROUNDS = 5;
 export const ROUND_MS = 500;
@@ -55,4 +57,21 @@ export function printFigure(work, value, unit, target = {}) {
   console.log(
     `${work.padEnd(72)} ${figure(value).padStart(8)}  ${unit.padEnd(34)} ${verdict(value, target, ` ${unit}`)}`,
   );
+}
+
+/** Starts a script of this folder. Its `ask` writes a line to it, and gives the JSON line that it answers with. */
+export function startParty(script, ...args) {
+  const path = fileURLToPath(new URL(script, import.meta.url));
+  const child = launch(script.endsWith('.py') ? 'python' : process.execPath, [path, ...args.map(String)]);
+  const ask = async (line) => {
+    child.stdin.write(`${line}\n`);
+    return JSON.parse(await child.nextLine());
+  };
+  return Object.assign(child, { ask });
+}
+
+/** The CPU time of a process's threads so far. Linux only. */
+export function cpuMicroseconds(pid) {
+  const ofThread = (thread) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ofThread(thread) / 1000, 0);
 }

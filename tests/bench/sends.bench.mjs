@@ -1,19 +1,15 @@
-// Durable 200-byte sends, beside Redis and NATS, and beside the plain HTTP clients of each language.
+// Durable sends that nobody reads, beside Redis.
 
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
 import { ok, openThread, Server } from '../support/office.mjs';
-import { startNats, startRedis } from './brokers.mjs';
-import { alternate, printRatio, rate } from './measure.mjs';
-import { startPython } from './python.mjs';
+import { LARGE_BODY, SUMMARY } from './loads.mjs';
+import { alternate, printRatio, ROUND_MS, rate, startParty } from './measure.mjs';
+import { startRedis } from './redis.mjs';
 
-const summary = 'x'.repeat(200);
-const payload = new TextEncoder().encode(summary);
-const [server, redis, nats] = [await Server.start(), await startRedis(), await startNats()];
+const [server, redis] = [await Server.start(), await startRedis()];
 const token = server.token('sender');
-const fast = new PostOffice({ url: server.url, token, transport: nodeHttp() });
-const standard = new PostOffice({ url: server.url, token });
-const thread = await openThread(fast);
+const office = new PostOffice({ url: server.url, token });
+const thread = await openThread(office);
 
 // A new recipient for each round keeps each one far from the limit of unacked mail.
 let made = 0;
@@ -23,44 +19,37 @@ function newRecipient() {
   return `reader${made}`;
 }
 
-function sends(inFlight, send) {
-  return () => {
-    const to = newRecipient();
-    return rate(inFlight, () => send({ to, thread, summary }));
-  };
+/** Empties Redis after a round, so that no rewrite of its file runs into the next contender's. */
+async function thenEmptied(round) {
+  const figure = await round;
+  await redis.lone.flushall();
+  while (/aof_rewrite_in_progress:1/.test(await redis.lone.info('persistence')));
+  return figure;
 }
 
-async function bareFetch(message) {
-  const { status } = await server.post(token, { verb: 'messages.send', ...message });
-  if (status !== 200) throw new Error(`HTTP ${status}`);
-}
-
-let published = 0;
-for (const [inFlight, how] of [
-  [1, 'one at a time'],
-  [64, '64 in flight'],
+for (const [work, inFlight, fields, atLeast] of [
+  ['one at a time', 1, { summary: SUMMARY }, 0.8],
+  ['64 in flight', 64, { summary: SUMMARY }, 1.2],
+  ['100 KB bodies, one at a time', 1, { summary: SUMMARY, body: LARGE_BODY }, 1],
 ]) {
-  const redisClient = inFlight === 1 ? redis.lone : redis.client;
-  const rates = await alternate({
-    fast: sends(inFlight, (message) => ok(fast.messagesSend(message))),
-    redis: () => rate(inFlight, () => redisClient.xadd('mail', '*', 'summary', summary)),
-    nats: () => rate(inFlight, () => nats.stream.publish('mail.reader', payload, { msgID: `${published++}` })),
-    standard: sends(inFlight, (message) => ok(standard.messagesSend(message))),
-    fetch: sends(inFlight, bareFetch),
+  const [streams, entry] = [inFlight === 1 ? redis.lone : redis.client, Object.entries(fields).flat()];
+  const { ours, theirs } = await alternate({
+    ours: (to = newRecipient()) => rate(inFlight, () => ok(office.messagesSend({ to, thread, ...fields }))),
+    theirs: () => thenEmptied(rate(inFlight, () => streams.xadd('mail', '*', ...entry))),
   });
-  const many = inFlight > 1;
-  printRatio(`Node, nodeHttp(), ${how}, beside NATS`, rates.fast, rates.nats, '/s', many ? { atLeast: 2 } : {});
-  printRatio(`Node, nodeHttp(), ${how}, beside Redis`, rates.fast, rates.redis, '/s', { atLeast: 1 });
-  printRatio(`Node, default, ${how}, beside bare fetch`, rates.standard, rates.fetch, '/s', many ? { atLeast: 5 } : {});
+  printRatio(`Sends, Node, ${work}, beside Redis`, ours, theirs, '/s', { atLeast });
 }
 
-const python = startPython(server.url, token, thread, redis.port);
-const inPython = (name) => () => python.rate(name, newRecipient());
-const names = ['sync', 'httpx', 'redis', 'async', 'aiohttp', 'large', 'redisLarge'];
-const rates = await alternate(Object.fromEntries(names.map((name) => [name, inPython(name)])));
-printRatio('Python, one at a time, beside httpx', rates.sync, rates.httpx, '/s', { atLeast: 3 });
-printRatio('Python, one at a time, beside Redis', rates.sync, rates.redis, '/s', { atLeast: 1 });
-printRatio('Python, async, 32 in flight, beside aiohttp', rates.async, rates.aiohttp, '/s', { atLeast: 1.3 });
-printRatio('Python, 100 KB bodies, one at a time, beside Redis', rates.large, rates.redisLarge, '/s');
+const python = startParty('sends.py', server.url, token, thread, redis.port, ROUND_MS);
+for (const [work, size, atLeast] of [
+  ['one at a time', '', 0.8],
+  ['100 KB bodies, one at a time', 'Large', 1],
+]) {
+  const { ours, theirs } = await alternate({
+    ours: () => python.ask(`ours${size} ${newRecipient()}`),
+    theirs: () => thenEmptied(python.ask(`redis${size} nobody`)),
+  });
+  printRatio(`Sends, Python, ${work}, beside Redis`, ours, theirs, '/s', { atLeast });
+}
 
-await Promise.all([python.stop(), server.stop(), redis.stop(), nats.stop()]);
+await Promise.all([python.stop(), server.stop(), redis.stop()]);

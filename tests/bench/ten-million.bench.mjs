@@ -1,7 +1,6 @@
 // Sends and reads with a very long history. It needs 7 GB of disk and over ten minutes, so it runs only when named.
 
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
 import { ok, Server, times } from '../support/office.mjs';
 import { AGENTS, fill } from './fill.mjs';
 import { alternate, printRatio, rate } from './measure.mjs';
@@ -9,10 +8,7 @@ import { alternate, printRatio, rate } from './measure.mjs';
 async function officeWith(count) {
   const server = await Server.start();
   const { tokens, longThread: thread } = await fill(server, count);
-  const [sender, reader] = times(
-    2,
-    (index) => new PostOffice({ url: server.url, token: tokens[AGENTS[index]], transport: nodeHttp() }),
-  );
+  const [sender, reader] = times(2, (index) => new PostOffice({ url: server.url, token: tokens[AGENTS[index]] }));
   const sendAndRead = async () => {
     const { message } = await ok(sender.messagesSend({ to: AGENTS[1], thread, summary: 'x'.repeat(200) }));
     await ok(reader.messagesRead({ order: 'newest', limit: 1 }));

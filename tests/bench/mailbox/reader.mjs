@@ -9,7 +9,7 @@ const [url, readerToken, senderToken, node] = process.argv.slice(2);
 const [office, sender] = [readerToken, senderToken].map((token) => new PostOffice({ url, token }));
 const thread = await openThread(sender);
 const mailbox = new Mailbox({ node, office });
-const send = (to) => ok(sender.messagesSend({ to, thread, summary: 'x'.repeat(200) }));
+const send = (to, tier) => ok(sender.messagesSend({ to, tier, thread, summary: 'x'.repeat(200) }));
 
 const rounds = {
   async wake() {
@@ -29,6 +29,19 @@ const rounds = {
       await Promise.all([sending, ok(office.messagesAck({ message: messages[0].id }))]);
     }
     console.log(JSON.stringify({ sends, wakes }));
+  },
+
+  async urgent(count) {
+    const spans = [];
+    while (spans.length < count) {
+      const waiting = mailbox.next();
+      await sleep(20);
+      const [began, sending] = [performance.now(), send('reader', 'urgent')];
+      const batch = await waiting;
+      spans.push(performance.now() - began);
+      await Promise.all([sending, batch.commit()]);
+    }
+    console.log(JSON.stringify(spans));
   },
 
   async critical(count) {

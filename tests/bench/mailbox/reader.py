@@ -20,8 +20,8 @@ async def result(value):
     return await value if isawaitable(value) else value
 
 
-def send(to):
-    return result(sender.messages_send(to=to, thread=thread, summary="x" * 200))
+def send(to, tier=None):
+    return result(sender.messages_send(to=to, tier=tier, thread=thread, summary="x" * 200))
 
 
 async def wait_async():
@@ -50,6 +50,19 @@ async def wake():
     print(json.dumps({"sends": sends, "wakes": wakes}), flush=True)
 
 
+async def urgent(count):
+    spans = []
+    for _ in range(count):
+        waiting = asyncio.ensure_future(mailbox.next() if is_async else asyncio.to_thread(mailbox.next))
+        await asyncio.sleep(0.02)
+        began = perf_counter()
+        await send("reader", "urgent")
+        batch = await waiting
+        spans.append((perf_counter() - began) * 1000)
+        await result(batch.commit())
+    print(json.dumps(spans), flush=True)
+
+
 async def critical(count):
     print("null", flush=True)
     for _ in range(count):
@@ -66,4 +79,4 @@ async def idle(seconds):
 
 for line in sys.stdin:
     name, *numbers = line.split()
-    asyncio.run({"wake": wake, "critical": critical, "idle": idle}[name](*map(int, numbers)))
+    asyncio.run({"wake": wake, "urgent": urgent, "critical": critical, "idle": idle}[name](*map(int, numbers)))

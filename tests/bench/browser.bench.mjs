@@ -1,39 +1,12 @@
-// What the packages cost or save beside code that does without them.
+// Sends from a browser, beside code that does without the package.
 
 import { readFileSync } from 'node:fs';
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
 import { launchBrowser } from '../support/browser.mjs';
-import { launch, ok, openThread, Server, times } from '../support/office.mjs';
+import { openThread, Server, times } from '../support/office.mjs';
 import { alternate, printRatio, ROUND_MS, rate } from './measure.mjs';
-import { startPython } from './python.mjs';
 
 const message = { to: 'reader', thread: 't', summary: 'x'.repeat(200) };
-
-// It stores nothing, so that the client's own cost shows.
-const plainServer = `require('node:http')
-  .createServer((request, response) => request.resume().on('end', () => response.end('{"message":{"id":"m"}}')))
-  .listen(0, '127.0.0.1', function () { console.log('http://127.0.0.1:' + this.address().port); });`;
-const plain = launch(process.execPath, ['--input-type=commonjs', '--eval', plainServer]);
-const url = await plain.nextLine();
-const [standard, fast] = [{}, { transport: nodeHttp() }].map(
-  (options) => new PostOffice({ url, token: 't', ...options }),
-);
-const onPlain = await alternate({
-  standard: () => rate(1, () => ok(standard.messagesSend(message))),
-  fast: () => rate(1, () => ok(fast.messagesSend(message))),
-  fetch: () => rate(1, () => Server.prototype.post.call({ url }, 't', { verb: 'messages.send', ...message })),
-});
-printRatio('Plain server, default client, beside bare fetch', onPlain.standard, onPlain.fetch, '/s', { atLeast: 0.95 });
-printRatio('Plain server, nodeHttp(), beside bare fetch', onPlain.fast, onPlain.fetch, '/s', { atLeast: 2 });
-
-const python = startPython(url, 't', message.thread);
-const inPython = await alternate({
-  ours: () => python.rate('sync', 'reader'),
-  httpx: () => python.rate('httpx', 'reader'),
-});
-printRatio('Plain server, Python, beside httpx', inPython.ours, inPython.httpx, '/s', { atLeast: 3 });
-await Promise.all([python.stop(), plain.stop()]);
 
 const [server, browser] = [await Server.start(), await launchBrowser()];
 const token = server.token('reader');
