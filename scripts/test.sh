@@ -68,6 +68,8 @@ suite_postgres() {
     node tests/postgres/run.mjs ./dev test node
   fi
   need_program openssl openssl
+  PATH=$PATH:/usr/sbin
+  need_program pgbouncer pgbouncer
   node_tests tests/postgres "$@"
 }
 

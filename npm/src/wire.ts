@@ -157,7 +157,7 @@ export type Agent = {
   /** It has a live token, and is waiting for mail now or was seen within a minute. */
   online: boolean;
   last_seen_at: string | null;
-  /** Whether it has a token that is neither expired nor revoked. */
+  /** False if all of its tokens are expired or revoked, and otherwise left out. */
   has_token?: boolean;
   /** With `stats`: how many of its messages are not acked. */
   unacked?: number;

@@ -203,7 +203,7 @@ _Agent = TypedDict("_Agent", {
 
 class Agent(_Agent, total=False):
     """The keys of `Agent`."""
-    #: Whether it has a token that is neither expired nor revoked.
+    #: False if all of its tokens are expired or revoked, and otherwise left out.
     has_token: bool
     #: With `stats`: how many of its messages are not acked.
     unacked: int

@@ -1,19 +1,20 @@
 //! What the operator does to the database, whether or not a server is running on it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use sortroom_core::postoffice::config::is_agent_name;
 
 use crate::Scope;
-pub use crate::ledger::TokenRecord;
-use crate::ledger::{Ledger, TokenHash};
+use crate::id::{KEYS_PER_ORG, org_of};
+use crate::records::Records;
 use crate::scope::Scopes;
-use crate::store::StoreError;
-use crate::time::now_ms;
+use crate::store::*;
+use crate::time::{Now, iso, now_ms};
 
 pub const DEFAULT_ORG: &str = "default";
-/// The list of organisations, for [`crate::store::Store::begin`].
-const ORG_LIST: i64 = 0;
+/// Fewer keys than this are soon indexed by a server as it works.
+const UNINDEXED_AT_START: i64 = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AdminError {
@@ -51,8 +52,19 @@ pub struct Issued {
     pub token: String,
 }
 
+#[derive(Debug, Serialize)]
+pub struct TokenRecord {
+    pub id: String,
+    pub org: String,
+    pub agent: String,
+    pub scopes: Vec<String>,
+    pub created_at: String,
+    pub expires_at: Option<String>,
+    pub revoked_at: Option<String>,
+}
+
 /// From [`crate::engine::Engine::admin`].
-pub struct Admin<'a>(pub(crate) &'a mut Ledger);
+pub struct Admin<'a>(pub(crate) &'a mut Records);
 
 impl Admin<'_> {
     /// Creates the organisation and the agent if they are new.
@@ -73,34 +85,132 @@ impl Admin<'_> {
         getrandom::fill(&mut secret).expect("the operating system supplies randomness");
         let token = format!("srt_{}", hex::encode(secret));
 
-        let (now, org_name) = (now_ms(), org_name.to_ascii_lowercase());
+        let (hash, id, created_at) = (TokenHash::of(&token), format!("{:012x}", self.0.new_nonce()), now_ms());
         let expires_at =
-            new.lifetime.map(|lifetime| now.saturating_add(lifetime.as_millis().try_into().unwrap_or(i64::MAX)));
-        let org = self.0.transaction(vec![ORG_LIST], now, |ledger| {
-            ledger.org_named(&org_name)?.map_or_else(|| ledger.add_org(&org_name), Ok)
-        })?;
-        let id = self.0.transaction(vec![org], now, |ledger| {
-            // Whoever can write gets answers, and so must have an address.
-            let agent = ledger.enrol(org, &new.agent, !new.observer || scopes.has(Scope::Write))?;
-            ledger.add_token(TokenHash::of(&token), agent, scopes, expires_at)
+            new.lifetime.map(|lifetime| created_at.saturating_add(lifetime.as_millis().try_into().unwrap_or(i64::MAX)));
+        // Whoever can write gets answers, and so must have an address. One that has an address keeps it.
+        let is_addressable = !new.observer || scopes.has(Scope::Write);
+        let org = self.org_named(&org_name.to_ascii_lowercase())?;
+        self.change(&[org], |records| {
+            let agent = match records.agent_named(org, &new.agent).cloned() {
+                Some(agent) => Agent { is_addressable: is_addressable || agent.is_addressable, ..agent },
+                None => Agent {
+                    id: records.new_id(org),
+                    name: new.agent.clone(),
+                    is_addressable,
+                    token_until: None,
+                    last_seen_at: None,
+                },
+            };
+            let token =
+                Token { hash, id: id.clone(), agent: agent.id.key, scopes, created_at, expires_at, revoked_at: None };
+            records.put_agent(agent);
+            records.put_token(token);
         })?;
         Ok(Issued { id, token })
     }
 
+    /// A transaction that needs no rows but the organisations' own.
+    fn change(&mut self, orgs: &[Key], mut change: impl FnMut(&mut Records)) -> StoreResult<()> {
+        let once = |records: &mut Records| records.apply([()], |records, ()| records.ready().map(|()| change(records)));
+        self.0.transaction(orgs.iter().copied(), Now::at(now_ms()), once).map(drop)
+    }
+
+    /// Creates it if it is new.
+    fn org_named(&mut self, name: &str) -> StoreResult<Key> {
+        let mut key = 0;
+        self.0.transaction([ORG_LIST], Now::at(now_ms()), |records| {
+            let orgs = records.store.orgs()?;
+            key = orgs.iter().find(|org| org.name == name).map(|org| org.key).unwrap_or_else(|| {
+                let key = orgs.last().map_or(0, |org| org.key) + KEYS_PER_ORG;
+                records.add_org(key, name.into());
+                key
+            });
+            Ok(())
+        })?;
+        Ok(key)
+    }
+
+    /// By organisation, agent and age.
     pub fn tokens(&mut self) -> Result<Vec<TokenRecord>, AdminError> {
-        Ok(self.0.tokens()?)
+        let (tokens, orgs) = (self.0.store.tokens(None)?, self.0.store.orgs()?);
+        let found = self
+            .0
+            .store
+            .fetch(&Lookups { directories: orgs.iter().map(|org| org.key).collect(), ..Lookups::default() })?;
+        let agents = found
+            .directories
+            .into_iter()
+            .flat_map(|directory| directory.agents)
+            .map(|agent| (agent.id.key, agent.name));
+        let names: foldhash::HashMap<Key, String> =
+            orgs.into_iter().map(|org| (org.key, org.name)).chain(agents).collect();
+        let name = |key| names.get(&key).cloned().unwrap_or_default();
+        let record = |Token { id, agent, scopes, created_at, expires_at, revoked_at, .. }| TokenRecord {
+            id,
+            org: name(org_of(agent)),
+            agent: name(agent),
+            scopes: scopes.names(),
+            created_at: iso(created_at),
+            expires_at: expires_at.map(iso),
+            revoked_at: revoked_at.map(iso),
+        };
+        let mut records: Vec<_> = tokens.into_iter().map(record).collect();
+        records.sort_by_cached_key(|token| {
+            (token.org.clone(), token.agent.to_ascii_lowercase(), token.created_at.clone())
+        });
+        Ok(records)
     }
 
     /// The name of the organisation that it was issued for, even if it no longer works.
     pub fn org_of_token(&mut self, token: &str) -> Result<Option<String>, AdminError> {
-        Ok(self.0.org_of_token(TokenHash::of(token))?)
+        let key = self.0.store.tokens(Some(&[TokenHash::of(token)]))?.first().map(|token| org_of(token.agent));
+        Ok(self.0.store.orgs()?.into_iter().find(|org| Some(org.key) == key).map(|org| org.name))
     }
 
-    /// Running servers notice within a second.
+    /// Takes a token's id or the token itself. Running servers notice within a second.
     pub fn revoke_token(&mut self, id: &str) -> Result<(), AdminError> {
-        self.0.transaction(vec![ORG_LIST], now_ms(), |ledger| match ledger.revoke_token(id)? {
-            true => Ok(()),
-            false => Err(AdminError::UnknownToken(crate::refusal::excerpt(id, 12))),
-        })
+        let hash = TokenHash::of(id);
+        let token = self.0.store.tokens(None)?.into_iter().find(|token| token.id == id || token.hash == hash);
+        let token = token.ok_or_else(|| AdminError::UnknownToken(crate::refusal::excerpt(id, 12)))?;
+        Ok(self.change(&[ORG_LIST, org_of(token.agent)], |records| {
+            records.changes(token.agent).counters.insert(REVOCATIONS, 1);
+            records.put_token(Token { revoked_at: token.revoked_at.or(Some(records.now.wall)), ..token.clone() });
+        })?)
+    }
+
+    /// What tells this database from others, though not from its own backups.
+    pub fn database_id(&mut self) -> StoreResult<String> {
+        let found = self.0.store.fetch(&Lookups { counters: vec![DATABASE_ID], ..Lookups::default() })?;
+        Ok(format!("{:012x}", found.counters.first().unwrap_or(&0)))
+    }
+
+    pub(crate) fn heads(&mut self) -> StoreResult<Vec<(Key, Head)>> {
+        let lookups = Lookups { heads: self.0.store.orgs()?.iter().map(|org| org.key).collect(), ..Lookups::default() };
+        let heads = self.0.store.fetch(&lookups)?.heads;
+        Ok(lookups.heads.into_iter().zip(heads).filter_map(|(org, head)| Some((org, head?))).collect())
+    }
+
+    /// The last part of a migration. It goes on from wherever it was stopped.
+    pub(crate) fn index_history(&mut self) -> StoreResult<()> {
+        let unindexed = |head: Head| head.last_key - head.indexed;
+        let mut heads = self.heads()?;
+        heads.retain(|(_, head)| unindexed(*head) > UNINDEXED_AT_START);
+        let total: i64 = heads.iter().map(|(_, head)| unindexed(*head)).sum();
+        let (mut done, mut shown_at) = (0, None::<Instant>);
+        for (org, mut head) in heads {
+            while unindexed(head) > UNINDEXED_AT_START / 10 {
+                if shown_at.is_none_or(|at| at.elapsed().as_secs() >= 1) {
+                    tracing::info!("migrating the database: indexing its history, {}%", 100 * done / total);
+                    shown_at = Some(Instant::now());
+                }
+                self.0.transaction([org], Now::default(), |records| {
+                    records.apply([org], |records, org| records.index(*org))
+                })?;
+                let before = std::mem::replace(&mut head, self.0.head(org));
+                done += head.indexed - before.indexed;
+            }
+        }
+        Ok(())
     }
 }

@@ -5,13 +5,14 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use sortroom_core::json::{Members, mend_surrogates, to_text, without_position};
 use sortroom_core::postoffice::wire::*;
-use sortroom_core::postoffice::{MAX_BATCH_CALLS, Verb};
+use sortroom_core::postoffice::{MAX_BATCH_CALLS, MAX_PAGE_ROWS, Verb};
 
 use crate::limits;
 use crate::refusal::{Refusal, excerpt, quoted};
 
 /// A caller may send any number of unknown fields, but the reply need not grow with them.
 const MAX_IGNORED_NAMED: usize = 100;
+const DEFAULT_PAGE_ROWS: u64 = 25;
 
 pub(crate) enum Input {
     AgentsList(AgentsList),
@@ -39,6 +40,10 @@ pub(crate) fn is_about_leases(read: &MessagesRead) -> bool {
     read.lease_ms.is_some() || read.renew.is_some() || read.release.is_some()
 }
 
+pub(crate) fn page_rows(read: &MessagesRead) -> usize {
+    read.limit.unwrap_or(DEFAULT_PAGE_ROWS).min(MAX_PAGE_ROWS.into()) as usize
+}
+
 pub(crate) struct Call {
     pub verb: Verb,
     pub input: Input,
@@ -62,8 +67,10 @@ impl Call {
 pub(crate) enum Calls {
     One(Result<Call, Refusal>),
     Batch(Vec<Result<Call, Refusal>>),
-    /// Not a verb, but it needs a token and a turn in the same way.
+    /// Not a verb, but it needs a token and a place in a group in the same way.
     Metrics,
+    /// Asks whether mail could be stored now. It needs no token.
+    Health,
 }
 
 impl Calls {
@@ -75,7 +82,7 @@ impl Calls {
         match self {
             Self::One(call) => std::slice::from_ref(call),
             Self::Batch(calls) => calls,
-            Self::Metrics => &[],
+            Self::Metrics | Self::Health => &[],
         }
     }
 }

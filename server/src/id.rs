@@ -55,7 +55,7 @@ impl Serialize for Id {
     }
 }
 
-/// A place among an organisation's rows: the last row that a page showed, or the organisation's key before any.
+/// A position in the order in which an organisation's rows became visible, and the epoch in which that was given out.
 pub struct Cursor {
     pub epoch: i64,
     pub last: Id,

@@ -1,8 +1,8 @@
 //! The post office.
 //!
-//! A request is parsed by [`call`], queued by [`http`], and carried out by the [`engine`], which runs all that have
-//! arrived in one transaction and replies after its sync. The rules are in `verbs`. They reach the database through
-//! the `ledger`, whose SQL runs on any [`store`].
+//! A request is parsed by [`call`], and handed by the [`Scheduler`] to the [`engine`], which carries out a group of them
+//! in one transaction and replies after its sync. The rules are in `verbs`. They work on `records`, which fetches from
+//! and writes to a [`store`] for the whole group at once.
 //!
 //! The engine has no socket, thread or clock of its own, so a test can drive it directly.
 
@@ -11,10 +11,12 @@ pub mod call;
 pub mod engine;
 pub mod http;
 mod id;
-mod ledger;
 mod limits;
 mod load;
+mod metrics;
+mod presence;
 pub mod prune;
+mod records;
 mod refusal;
 mod scheduler;
 mod scope;

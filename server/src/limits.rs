@@ -1,7 +1,7 @@
 //! The limits, and the checks that need no database. `docs/protocol.md` lists them.
 
 use sortroom_core::postoffice::wire::*;
-use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING};
+use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING, MAX_SUMMARY_CHARS};
 use uuid::Uuid;
 
 use crate::call::{Input, is_about_leases};
@@ -11,7 +11,6 @@ pub const MAX_UNACKED: i64 = 1_000_000;
 pub const MAX_PAGE_BYTES: usize = 4 << 20;
 /// Half of what a client accepts. It bounds the reply to a batch, and the copies that one send makes.
 pub const MAX_ANSWER_BYTES: usize = 32 << 20;
-const MAX_SUMMARY_CHARS: usize = 2048;
 const MAX_DURATION_MS: u64 = 366 * 24 * 3_600_000;
 const MAX_NUMBER_CHARS: usize = 400;
 const MAX_LEASES: usize = 1000;

@@ -66,6 +66,10 @@ impl Reservation {
         Err(self.load.refuse("the requests under way have reached their limit of 64 MiB"))
     }
 
+    pub fn request_bytes(&self) -> usize {
+        self.request_bytes.load(Relaxed)
+    }
+
     pub fn release_request(&self) {
         self.load.request_bytes.fetch_sub(self.request_bytes.swap(0, Relaxed), Relaxed);
     }

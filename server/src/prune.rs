@@ -1,27 +1,34 @@
 //! Deletes old mail in transactions so short that a server beside it carries on.
+//!
+//! What is acked or ended stays so, and therefore finding it needs no transaction.
 
 use std::time::{Duration, Instant};
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use crate::admin::Admin;
-use crate::ledger::{Chore, Ledger, Seen, Sweep};
-use crate::store::StoreResult;
+use crate::records::{Records, Unready};
+use crate::store::{Age, Key, Listing, Prunable, Query, ReceiptKey, StoreResult};
+use crate::time::Now;
+use crate::verbs::RECEIPT_LIFETIME_MS;
 
-/// A transaction takes on no more work after this long.
-const TURN: Duration = Duration::from_millis(10);
+/// One transaction's worth.
+const STEP_ROWS: usize = 250;
 
 pub struct Prune {
     /// Unix milliseconds.
     pub now: i64,
     pub older_than: Duration,
+    /// Also deletes old threads that have nothing left in them.
+    pub threads: bool,
     /// Only counts.
     pub dry_run: bool,
 }
 
 impl Prune {
     pub fn older_than(older_than: Duration) -> Self {
-        Self { now: crate::time::now_ms(), older_than, dry_run: false }
+        Self { now: crate::time::now_ms(), older_than, threads: false, dry_run: false }
     }
 }
 
@@ -30,6 +37,8 @@ pub struct Pruned {
     pub messages: u64,
     pub runs: u64,
     pub handoffs: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<u64>,
     /// Those past their 24 hours, whatever the age that was asked for.
     pub idempotency_keys: u64,
 }
@@ -46,87 +55,88 @@ pub struct Progress {
 impl Admin<'_> {
     /// Stopping at any point does no harm.
     pub fn prune(&mut self, prune: &Prune, mut report: impl FnMut(Progress)) -> StoreResult<Pruned> {
-        let Prune { now, older_than, dry_run } = *prune;
-        let cutoff = now.saturating_sub(older_than.as_millis().try_into().unwrap_or(i64::MAX));
-        let orgs = self.0.orgs()?;
-        let sweeps: Vec<Sweep> =
-            orgs.into_iter().map(|org| self.0.plan_sweep(org, now, cutoff)).collect::<StoreResult<_>>()?;
-        let total = sweeps.iter().map(|sweep| sweep.last.abs_diff(sweep.first)).sum();
-        let progress = Progress { total, ..Progress::default() };
-        let mut pruner = Pruner { ledger: self.0, dry_run, pruned: Pruned::default(), progress, report: &mut report };
-        for sweep in sweeps {
-            let before = pruner.progress.done;
-            let reached = |key: &i64| before + key.abs_diff(sweep.first);
-            // Receipts come first, since they refer to messages.
-            pruner.walk(sweep, Ledger::sweep_receipts, |_| before)?;
-            pruner.walk(sweep, Ledger::sweep_messages, reached)?;
-            pruner.walk(sweep, Ledger::sweep_handoffs, |_| reached(&sweep.last))?;
-            pruner.progress.done = reached(&sweep.last);
-            (pruner.report)(pruner.progress);
-        }
-        Ok(pruner.pruned)
-    }
-}
-
-struct Pruner<'a> {
-    ledger: &'a mut Ledger,
-    dry_run: bool,
-    pruned: Pruned,
-    progress: Progress,
-    report: &'a mut dyn FnMut(Progress),
-}
-
-impl Pruner<'_> {
-    fn walk<P>(
-        &mut self,
-        sweep: Sweep,
-        next: impl Fn(&mut Ledger, Sweep, Option<&P>) -> StoreResult<Vec<Seen<P>>>,
-        done_at: impl Fn(&P) -> u64,
-    ) -> StoreResult<()> {
-        let mut after = None;
-        loop {
-            let mut rows = next(self.ledger, sweep, after.as_ref())?;
-            let chores: Vec<_> = rows.iter().filter_map(|row| row.chore.as_ref()).collect();
-            if !self.dry_run {
-                self.carry_out(sweep, &chores)?;
-            }
-            chores.into_iter().for_each(|chore| self.count(chore));
-            self.progress.rows += rows.len() as u64;
-            let Some(last) = rows.pop() else { return Ok(()) };
-            self.progress.done = done_at(&last.place);
-            (self.report)(self.progress);
-            after = Some(last.place);
-        }
-    }
-
-    fn carry_out(&mut self, sweep: Sweep, mut chores: &[&Chore]) -> StoreResult<()> {
-        while !chores.is_empty() {
-            let mut began = Instant::now();
-            self.ledger.transaction(vec![sweep.org], sweep.now, |ledger| {
-                began = Instant::now();
-                while let Some(chore) = chores.split_off_first() {
-                    ledger.do_chore(chore)?;
-                    if began.elapsed() > TURN {
-                        break;
+        let (now, dry_run) = (Now::at(prune.now), prune.dry_run);
+        let cutoff = now.wall.saturating_sub(prune.older_than.as_millis().try_into().unwrap_or(i64::MAX));
+        let mut pruned = Pruned {
+            idempotency_keys: self.prune_receipts(now, dry_run)?,
+            threads: prune.threads.then_some(0),
+            ..Pruned::default()
+        };
+        let heads = self.heads()?;
+        let mut progress = Progress {
+            total: heads.iter().map(|(org, head)| head.last_key.abs_diff(*org)).sum(),
+            ..Progress::default()
+        };
+        for (org, head) in heads {
+            let (before, mut in_use) = (progress.done, HashSet::default());
+            // Messages come in the order of their keys, so that a run has gone before the text that it shares.
+            for table in
+                [Prunable::Messages, Prunable::Handoffs].into_iter().chain(prune.threads.then_some(Prunable::Threads))
+            {
+                let mut after = org;
+                while let ages = self.0.store.ages(table, after, head.last_key, STEP_ROWS)?
+                    && let Some(last) = ages.last()
+                {
+                    (after, progress.rows) = (last.key, progress.rows + ages.len() as u64);
+                    let is_old = |age: &Age| age.finished_at.is_some_and(|at| at.max(age.created_at) <= cutoff);
+                    let (mut old, kept): (Vec<_>, Vec<_>) =
+                        ages.into_iter().partition(|age| is_old(age) && !in_use.contains(&age.key));
+                    in_use.extend(kept.iter().filter(|_| prune.threads).map(|age| age.thread));
+                    if !dry_run && !old.is_empty() {
+                        politely(|| self.0.transaction([org], now, |records| delete(records, org, table, &mut old)))?;
                     }
+                    match table {
+                        Prunable::Messages => pruned.messages += old.len() as u64,
+                        Prunable::Handoffs => pruned.handoffs += old.len() as u64,
+                        Prunable::Threads => pruned.threads = pruned.threads.map(|count| count + old.len() as u64),
+                    }
+                    pruned.runs += old.iter().filter(|age| age.has_run).count() as u64;
+                    progress.done = progress.done.max(before + after.abs_diff(org));
+                    report(progress);
                 }
-                StoreResult::Ok(())
-            })?;
-            // SQLite's lock has no queue, so the server gets its half of the time only if we stay away.
-            std::thread::sleep(began.elapsed());
+            }
+            progress.done = before + head.last_key.abs_diff(org);
+            report(progress);
         }
-        Ok(())
+        while !dry_run && politely(|| self.0.store.reclaim())? {}
+        Ok(pruned)
     }
 
-    fn count(&mut self, chore: &Chore) {
-        match chore {
-            Chore::DropReceipt(_) => self.pruned.idempotency_keys += 1,
-            Chore::DetachReceipt(..) => {}
-            Chore::DropMessage { with_run, .. } => {
-                self.pruned.messages += 1;
-                self.pruned.runs += u64::from(*with_run);
+    fn prune_receipts(&mut self, now: Now, dry_run: bool) -> StoreResult<u64> {
+        let (mut after, mut count) = (ReceiptKey::default(), 0);
+        loop {
+            let mut receipts = self.0.store.receipt_ages(&after, 4 * STEP_ROWS)?;
+            let Some((last, _)) = receipts.last() else { return Ok(count) };
+            after = last.clone();
+            receipts.retain(|(_, created_at)| *created_at <= now.wall - RECEIPT_LIFETIME_MS);
+            count += receipts.len() as u64;
+            if !dry_run {
+                politely(|| self.0.delete_receipts(receipts, now))?;
             }
-            Chore::DropHandoff(_) => self.pruned.handoffs += 1,
         }
     }
+}
+
+/// Leaves in `old` those that were deleted. A thread may have come back into use since it was found.
+fn delete(records: &mut Records, org: Key, table: Prunable, old: &mut Vec<Age>) -> StoreResult<()> {
+    records.apply([()], |records, ()| {
+        let is_in_use = |thread: Key| {
+            let rows =
+                |listing| records.page(&Query { thread: Some(thread), limit: 1, ..Query::all(listing, org) }, 1, false);
+            rows(Listing::Messages).len() + rows(Listing::Handoffs).len() > 0
+        };
+        let in_use: Vec<Key> =
+            old.iter().map(|age| age.key).filter(|key| table == Prunable::Threads && is_in_use(*key)).collect();
+        records.ready()?;
+        old.retain(|age| !in_use.contains(&age.key));
+        records.changes(org).pruned.extend(old.iter().map(|age| (table, age.key)));
+        records.drop_rows();
+        Ok::<_, Unready>(())
+    })
+}
+
+/// SQLite's lock has no queue, so a server gets its half of the time only if we stay away.
+fn politely<T>(write: impl FnOnce() -> StoreResult<T>) -> StoreResult<T> {
+    let began = Instant::now();
+    write().inspect(|_| std::thread::sleep(began.elapsed().min(Duration::from_millis(50))))
 }

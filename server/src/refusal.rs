@@ -14,12 +14,18 @@ pub struct Reply {
     pub body: String,
 }
 
+impl Reply {
+    pub(crate) fn ok(body: String) -> Self {
+        Self { status: 200, body }
+    }
+}
+
 /// A call that was not carried out.
 #[derive(Clone, Debug, Serialize)]
 pub struct Refusal {
     #[serde(skip)]
     status: u16,
-    error: &'static str,
+    pub error: &'static str,
     detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     required: Option<&'static str>,
@@ -64,35 +70,18 @@ impl From<Refusal> for Reply {
     }
 }
 
-impl From<&StoreError> for Reply {
+impl From<&StoreError> for Refusal {
     /// The database's own words go to the log: they are the operator's business, not the caller's.
     fn from(error: &StoreError) -> Self {
-        match error {
-            StoreError::Full => Refusal::new(503, "disk_full", "The post office's disk is full.").into(),
-            _ => Refusal::new(503, "store_unavailable", "The post office cannot use its database just now.").into(),
-        }
-    }
-}
-
-/// Why a call stopped early.
-///
-/// Calls share a transaction and have no savepoints, so a rule refuses before its first write. A failure of the store
-/// undoes the whole group.
-#[derive(Debug)]
-pub enum Stop {
-    Refused(Refusal),
-    Failed(StoreError),
-}
-
-impl From<Refusal> for Stop {
-    fn from(refusal: Refusal) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-impl From<StoreError> for Stop {
-    fn from(error: StoreError) -> Self {
-        Self::Failed(error)
+        let (error, detail) = match error {
+            StoreError::Full => ("disk_full", "The post office's disk is full."),
+            StoreError::Locked => {
+                ("store_locked", "Another process holds the lock on the post office's database, and may be stopped.")
+            }
+            StoreError::Moved(_) => ("store_unavailable", "The post office's database was moved, replaced or deleted."),
+            _ => ("store_unavailable", "The post office cannot use its database just now."),
+        };
+        Self::new(503, error, detail)
     }
 }
 

@@ -28,10 +28,10 @@ pub struct Scheduler {
 
 impl Scheduler {
     /// The thread ends at [`Scheduler::stop`], or if the engine has panicked.
-    pub(crate) fn start(mut engine: Engine) -> std::io::Result<(Self, JoinHandle<StoreResult<()>>)> {
+    pub(crate) fn start(mut engine: Engine) -> StoreResult<(Self, JoinHandle<()>)> {
         let (signals, inbound) = channel();
         let news = signals.clone();
-        engine.store().start_serving(Box::new(move || drop(news.send(Signal::Wake)))).map_err(std::io::Error::other)?;
+        engine.start_serving(Box::new(move || drop(news.send(Signal::Wake))))?;
         let thread = std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || run(engine, &inbound))?;
         Ok((Self { signals, load: Arc::default() }, thread))
     }
@@ -82,9 +82,9 @@ impl Scheduler {
     }
 }
 
-fn run(mut engine: Engine, inbound: &Receiver<Signal>) -> StoreResult<()> {
+fn run(mut engine: Engine, inbound: &Receiver<Signal>) {
     let started = Instant::now();
-    let steady = || started.elapsed().as_millis() as i64;
+    let now = || Now { wall: now_ms(), steady: started.elapsed().as_millis() as i64 };
     let mut pause = Duration::ZERO;
     loop {
         let first = match inbound.recv_timeout(pause) {
@@ -97,16 +97,10 @@ fn run(mut engine: Engine, inbound: &Receiver<Signal>) -> StoreResult<()> {
                 Signal::Job(job) => jobs.push(*job),
                 Signal::Wake => {}
                 Signal::Drain => engine.drain(),
-                Signal::Stop => return engine.store().stop_serving(),
-            }
-            if jobs.len() >= 256 {
-                break;
+                Signal::Stop => return engine.stop(now()),
             }
         }
-        engine.handle(jobs, Now { wall: now_ms(), steady: steady() });
-        pause = Duration::from_millis((engine.next_due() - steady()).max(0) as u64);
-        if let Ok(Some(due)) = engine.store().settle() {
-            pause = pause.min(due);
-        }
+        engine.handle(jobs, now());
+        pause = Duration::from_millis((engine.next_due() - now().steady).max(0) as u64);
     }
 }

@@ -2,6 +2,9 @@
 
 use std::str::FromStr;
 
+use crate::id::Key;
+use crate::refusal::Refusal;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Read = 1,
@@ -53,5 +56,21 @@ impl Scopes {
 
     pub fn names(self) -> Vec<String> {
         Scope::ALL.into_iter().filter(|scope| self.has(*scope)).map(|scope| scope.name().to_owned()).collect()
+    }
+}
+
+/// Whom a token stands for.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller {
+    pub agent: Key,
+    pub org: Key,
+    pub scopes: Scopes,
+    pub expires_at: Option<i64>,
+}
+
+impl Caller {
+    pub fn require(&self, scope: Scope) -> Result<(), Refusal> {
+        let lacking = || Refusal::new(403, "insufficient_scope", "The token lacks a scope.").requiring(scope);
+        self.scopes.has(scope).then_some(()).ok_or_else(lacking)
     }
 }

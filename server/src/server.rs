@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::Scheduler;
 use crate::engine::Engine;
 use crate::http::{self, Acceptor, HttpState, TlsFiles};
-use crate::store::{self, StoreError, StoreResult};
+use crate::store::{self, Opening, StoreError};
 
 /// Thousands of agents may reconnect in the same moment after a restart.
 const LISTEN_BACKLOG: u32 = 4096;
@@ -73,7 +73,7 @@ struct Running {
     runtime: Runtime,
     stop_accepting: oneshot::Sender<()>,
     drained: std::sync::mpsc::Receiver<()>,
-    engine: JoinHandle<StoreResult<()>>,
+    engine: JoinHandle<()>,
 }
 
 impl Server {
@@ -87,15 +87,16 @@ impl Server {
         let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose().map_err(StartError::Tls)?;
         // The engine has a thread to itself.
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 4);
-        let store = store::open(&config.db)?;
+        let mut engine = Engine::new(store::open(&config.db, Opening::Migrate)?, None);
+        let database_id = engine.admin().database_id()?;
         let runtime =
             Builder::new_multi_thread().worker_threads(workers).thread_name("sortroom-http").enable_all().build()?;
         let entered = runtime.enter();
         let listener = listen(config.listen).map_err(|error| StartError::Listen(config.listen, error))?;
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-        let (scheduler, engine) = Scheduler::start(Engine::new(store, None))?;
+        let (scheduler, engine) = Scheduler::start(engine)?;
         let Config { max_connections, idle_timeout, .. } = config;
-        let state = HttpState { scheduler: scheduler.clone(), idle_timeout };
+        let state = HttpState { scheduler: scheduler.clone(), idle_timeout, database_id };
         let router = http::router(state.clone(), extra(&scheduler), origins);
         let acceptor = Acceptor { listener, tls, max_connections, state };
         let (stop_accepting, stop) = oneshot::channel();
@@ -117,27 +118,19 @@ impl Server {
     pub fn is_alive(&self) -> bool {
         self.running.as_ref().is_some_and(|running| !running.engine.is_finished())
     }
+}
 
-    /// What dropping it does, but tells if the database could not be left whole.
-    pub fn stop(&mut self) -> StoreResult<()> {
-        let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return Ok(()) };
+impl Drop for Server {
+    fn drop(&mut self) {
+        let Some(Running { runtime, stop_accepting, drained, engine }) = self.running.take() else { return };
         tracing::info!("draining");
         drop(stop_accepting);
         self.scheduler.drain();
         let _ = drained.recv();
         runtime.shutdown_background();
         self.scheduler.stop();
-        let closed = engine.join().unwrap_or(Ok(()));
+        let _ = engine.join();
         tracing::info!("stopped");
-        closed
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        if let Err(error) = self.stop() {
-            tracing::error!(%error, "the database was not left whole");
-        }
     }
 }
 

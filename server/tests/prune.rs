@@ -8,7 +8,7 @@ use sortroom_server::admin::NewToken;
 use sortroom_server::call::Request;
 use sortroom_server::engine::{Engine, Job};
 use sortroom_server::prune::Prune;
-use sortroom_server::store::Sqlite;
+use sortroom_server::store::{Opening, Sqlite};
 
 const HOUR_MS: i64 = 3_600_000;
 
@@ -40,7 +40,8 @@ impl Office {
     }
 
     fn prune(&mut self, hours: u64) {
-        let prune = Prune { now: self.now, older_than: Duration::from_secs(hours * 3600), dry_run: true };
+        let prune =
+            Prune { now: self.now, older_than: Duration::from_secs(hours * 3600), threads: false, dry_run: true };
         let foretold = self.engine.admin().prune(&prune, |_| {}).unwrap();
         let mut progress = (0, 0);
         let pruned =
@@ -54,7 +55,9 @@ proptest! {
 
     #[test]
     fn nothing_unfinished_changes_and_nothing_finished_is_left(steps in prop::collection::vec((0..10, 0..3_usize, 0..30_u64), 0..80)) {
-        let mut engine = Engine::new(Box::new(Sqlite::in_memory().unwrap()), Some(1));
+        let folder = tempfile::TempDir::new().unwrap();
+        let db = folder.path().join("office.db");
+        let mut engine = Engine::new(Box::new(Sqlite::open(&db, Opening::Create).unwrap()), Some(1));
         let tokens = ["a", "b", "c"].map(|name| engine.admin().issue_token(&NewToken::for_agent(name)).unwrap().token);
         let mut office = Office { engine, tokens, now: 1000 * HOUR_MS };
         let thread = office.call(0, &json!({"verb": "threads.open", "subject": "s"}))["thread"]["id"].clone();
@@ -107,9 +110,10 @@ proptest! {
             }
         }
         office.prune(0);
-        let mut store = office.engine.into_store();
-        for table in ["messages", "bodies", "runs", "handoffs", "offers", "receipts"] {
-            prop_assert_eq!(store.int(&format!("SELECT count(*) FROM {table}"), &[]).unwrap(), Some(0), "{}", table);
+        let stored = rusqlite::Connection::open(&db).unwrap();
+        for table in ["messages", "pending", "acks", "history", "bodies", "runs", "handoffs", "offers", "receipts"] {
+            let count: i64 = stored.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap();
+            prop_assert_eq!(count, 0, "{}", table);
         }
     }
 }

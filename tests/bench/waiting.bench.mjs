@@ -19,7 +19,6 @@ function enrol(db) {
   const statements = names.map(
     (name) => `UPDATE counters SET value = value + 1 WHERE key = (SELECT key FROM orgs);
       INSERT INTO agents SELECT ${key}, 1, key, '${name}', '${name}', 1, NULL FROM orgs;
-      INSERT INTO counters VALUES (${key}, 0);
       INSERT INTO tokens (hash, id, agent, scopes, created_at)
       VALUES ('${createHash('sha256').update(tokenOf(name)).digest('hex')}', '${name}', ${key}, 3, 0);`,
   );

@@ -5,12 +5,11 @@ import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { PostOffice } from 'sortroom';
-import { killWhileBusy } from '../support/killed.mjs';
 import { openThread, readAll, Server, temporaryFolder, times } from '../support/office.mjs';
 
 test('a full disk is named, loses no send that succeeded, and is recovered from without a restart', async (t) => {
   const [disk, copy] = [temporaryFolder(), temporaryFolder()];
-  const script = `mount -t tmpfs -o size=8m tmpfs "$0" && sortroom token issue me --db "$0/office.db" >"$0/token" &&
+  const script = `mount -t tmpfs -o size=8m tmpfs "$0" && sortroom token issue me --observer --scope write --db "$0/office.db" >"$0/token" &&
     exec "$@" 2>>"$0/log"`;
   const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, disk];
   const server = await Server.start({ db: join(disk, 'office.db'), wrapper });
@@ -43,8 +42,11 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   const stored = async (office) => (await readAll(office, { peek: true })).map(({ id }) => id).sort();
   assert.deepEqual(await stored(me), confirmed.sort());
 
+  const metrics = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
+  assert.match(await metrics.text(), /^sortroom_store_failing\{error="disk_full"\} 1$/m);
+
   // The files as a kill at this moment would leave them.
-  for (const name of ['office.db-redo', 'office.db', 'office.db-wal']) cpSync(inside(name), join(copy, name));
+  for (const name of ['office.db', 'office.db-wal']) cpSync(inside(name), join(copy, name));
   const heir = await Server.start({ db: join(copy, 'office.db') });
   t.after(() => heir.stop());
   assert.deepEqual(await stored(new PostOffice({ url: heir.url, token })), confirmed);
@@ -52,20 +54,4 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   rmSync(inside('ballast'));
   const { body } = await server.post(token, send);
   assert.deepEqual(await stored(me), [...confirmed, body.message.id].sort());
-});
-
-test('with no room to take in its redo log, a server starts, shows that mail, and tells of it when stopped', async (t) => {
-  // The long body needs more pages than the database has. Otherwise SQLite could empty its own log, and reuse that room.
-  const [{ folder, token, confirmed }, disk] = [await killWhileBusy(20, 'x'.repeat(250_000)), temporaryFolder()];
-  const script = `mount -t tmpfs -o size=32m tmpfs "$0" && cp "${folder}"/* "$0" &&
-    { cat /dev/zero >"$0/ballast" 2>/dev/null; exec "$@" 2>"${folder}/log"; }`;
-  const wrapper = ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, disk];
-  const server = await Server.start({ db: join(disk, 'office.db'), wrapper });
-  t.after(() => server.stop('SIGKILL'));
-  const shown = new Set(
-    (await readAll(new PostOffice({ url: server.url, token }), { peek: true })).map(({ id }) => id),
-  );
-  assert.ok(confirmed.every((id) => shown.has(id)));
-  assert.deepEqual(await server.stop(), [1, null]);
-  assert.match(readFileSync(join(folder, 'log'), 'utf8'), /disk is full, so some confirmed mail is only in .*-redo/);
 });

@@ -30,7 +30,7 @@ const readPage = { verb: 'messages.read', limit: 100, peek: true };
 test('an agent may have a million unacked messages, and no more', async (t) => {
   const { server, me, send, post } = await scene(t);
   // The count is set, since sending so many would take minutes on a test build.
-  runSql(server.db, 'UPDATE counters SET value = 999999 WHERE key = (SELECT key FROM agents)');
+  runSql(server.db, 'REPLACE INTO counters (key, value) SELECT key, 999999 FROM agents; UPDATE counters SET stamp = 1');
   const { message } = (await post(send)).body;
   const { status, headers, body } = await post(send);
   assert.deepEqual([status, headers.get('retry-after'), body.error], [429, '1', 'mailbox_full']);

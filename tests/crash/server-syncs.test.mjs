@@ -4,7 +4,6 @@ import assert from 'node:assert/strict';
 import { readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, Server, temporaryFolder, times } from '../support/office.mjs';
 
 test('each send is written to the log, and the log synced, before its reply leaves', async () => {
@@ -22,22 +21,15 @@ test('each send is written to the log, and the log synced, before its reply leav
     marks.push(summary);
     return server.post(token, { verb: 'messages.send', to: 'me', thread: thread.id, summary });
   };
-  // After a pause a send is committed, and those that follow it closely go to the redo log.
-  await eventually(async () => {
-    await sleep(100);
-    await Promise.all(times(32, send));
-    return ['wal', 'redo'].every((name) => readFileSync(`${server.db}-${name}`).includes('mark-'));
-  });
+  for (const together of [1, 32]) await Promise.all(times(together, send));
   await server.stop();
 
   const lines = readFileSync(log, 'utf8').split('\n');
-  const logs = new Set();
   const next = (from, matches) => lines.findIndex((line, index) => index >= from && matches(line));
   for (const mark of marks) {
-    const written = next(0, (line) => /write(64)?\(\d+<[^>]*-(wal|redo)>/.test(line) && line.includes(mark));
-    const [file, log] = lines[written].match(/<[^>]*-(wal|redo)>/);
+    const written = next(0, (line) => /write(64)?\(\d+<[^>]*-wal>/.test(line) && line.includes(mark));
+    const [file] = lines[written].match(/<[^>]*-wal>/);
     const syncBegan = next(written, (line) => /sync\(\d+</.test(line) && line.includes(file));
-    logs.add(log);
     // Where another thread's call comes between, a call's end is on a later line, under the same thread's id.
     const syncEnded = next(
       syncBegan,
@@ -50,13 +42,12 @@ test('each send is written to the log, and the log synced, before its reply leav
       `${mark}: ${order}`,
     );
   }
-  assert.deepEqual([...logs].sort(), ['redo', 'wal']);
 });
 
 test('a send whose sync failed is confirmed to its retry only after it has been written and synced again', async () => {
   const db = join(realpathSync(temporaryFolder()), 'office.db');
   const log = `${db}.trace`;
-  const faults = ['-P', `${db}-redo`, '-e', 'trace=write,fdatasync', '-e', 'inject=fdatasync:error=EIO:when=3'];
+  const faults = ['-P', `${db}-wal`, '-e', 'trace=pwrite64,fdatasync', '-e', 'inject=fdatasync:error=EIO:when=6'];
   const wrapper = ['strace', '-D', '-f', '-s', '4194304', '-o', log, ...faults];
   const server = await Server.start({ db, wrapper, args: ['--log', 'off'] });
   const token = server.token('me');
@@ -73,7 +64,8 @@ test('a send whose sync failed is confirmed to its retry only after it has been 
   await server.stop('SIGKILL');
 
   const lines = readFileSync(log, 'utf8').split('\n');
-  const isWrite = (line) => line.includes('write(') && line.includes(failed);
-  assert.match(lines[lines.findIndex(isWrite) + 1], /INJECTED/);
-  assert.match(lines[lines.findLastIndex(isWrite) + 1], /fdatasync.* = 0$/);
+  const isWrite = (line) => line.includes('pwrite64(') && line.includes(failed);
+  const syncAfter = (place) => lines.slice(place).find((line) => line.includes('fdatasync('));
+  assert.match(syncAfter(lines.findIndex(isWrite)), /INJECTED/);
+  assert.match(syncAfter(lines.findLastIndex(isWrite)), / = 0$/);
 });

@@ -146,7 +146,7 @@ test('a server that is down stops neither local mail nor a commit, and is caught
 
 test('all mail comes after the database is put back with cp, though it has grown past the old cursor', async () => {
   const server = await Server.start({ db: sqliteFile() });
-  const { send, open, token } = await pair(server);
+  const { send, sender, open, token } = await pair(server);
   // A read that got through before the database had grown again would be refused for that alone.
   let isCutOff = false;
   const gated = (url, init) => (isCutOff ? Promise.reject(new Error('cut off')) : fetch(url, init));
@@ -157,7 +157,7 @@ test('all mail comes after the database is put back with cp, though it has grown
   await server.stop();
   fs.cpSync(dirname(server.db), copy, { recursive: true });
   await server.restart();
-  await Promise.all(times(10, () => send('Before')));
+  await Promise.all(times(9, () => send('Before')));
   await drain(mailbox);
   await idleUntil(mailbox, () => mail.readCursor('a') === mail.readInboxSince('a').at(-1).entry_id);
   isCutOff = true;
@@ -166,7 +166,7 @@ test('all mail comes after the database is put back with cp, though it has grown
   fs.cpSync(copy, dirname(server.db), { recursive: true });
   await server.restart();
   const [sent, seen] = [times(30, (index) => `After ${index}`), []];
-  for (const summary of sent) await send(summary);
+  for (const summary of sent) await send(summary, { thread: await openThread(sender) });
   isCutOff = false;
   while (seen.at(-1) !== sent.at(-1)) seen.push(...labels(await mailbox.next()));
   assert.deepEqual(seen, sent);

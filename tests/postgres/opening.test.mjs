@@ -66,17 +66,18 @@ test('the set-up in the manual works', async (t) => {
   await serveMail(t, url.replace('db.example.com', `127.0.0.1:${postgres.port}`));
 });
 
-test('a dump restores whole, and the step in the manual makes old cursors unknown', async (t) => {
+test('a dump restores whole, and a cursor from after it is unknown', async (t) => {
   const [db, restored] = [postgres.database(), postgres.database()];
   const server = await Server.start({ db });
   t.after(() => server.stop());
   const [alice, bob] = server.org().clients('alice', 'bob');
   await ok(alice.messagesSend({ to: 'bob', thread: await openThread(alice), summary: 'NUL \0' }));
-  const { messages, cursor } = await ok(bob.messagesRead({ peek: true }));
+  const { messages } = await ok(bob.messagesRead({ peek: true }));
   psql(restored, execFileSync('pg_dump', ['--schema', 'sortroom', db]));
+  await ok(alice.messagesSend({ to: 'bob', subject: 'Later', summary: 'Not in the dump' }));
+  const { cursor } = await ok(bob.messagesRead({ peek: true }));
 
   await server.stop();
-  psql(restored, manual.match(/`(UPDATE .*?)`/)[1]);
   await Object.assign(server, { db: restored }).restart();
   await refused(bob.messagesRead({ after: cursor }), 400, 'unknown_cursor');
   assert.deepEqual(await readAll(bob), messages);

@@ -48,7 +48,7 @@ test('a commit may change more than one notification can hold', async (t) => {
   const { db, alice, bob, thread } = await scene(t);
   const runs = await Promise.all(times(600, () => ok(alice.delegate({ to: 'bob', thread, summary: 'Work' }))));
   const waits = await Promise.all([0, 599].map((index) => startWait(bob, { view: 'runs', id: runs[index].runId })));
-  psql(db, 'UPDATE sortroom.runs SET deadline_at = 0, due_at = 0');
+  psql(db, 'UPDATE sortroom.runs SET deadline_at = 0; UPDATE sortroom.counters SET stamp = 1');
   for (const { page } of waits) assert.equal((await page).runs[0]?.status, 'failed');
 });
 
@@ -79,7 +79,7 @@ test('a connection that goes silent is given up, and a new one is made', async (
 test('a server that freezes in a transaction does not keep the others out', async (t) => {
   const { db, relayed, alice, bob, thread } = await scene(t);
   const holder = launch('psql', ['--no-psqlrc', '--quiet', '--tuples-only', db]);
-  holder.stdin.write('BEGIN; LOCK sortroom.messages; SELECT 1;\n');
+  holder.stdin.write('BEGIN; LOCK sortroom.pending; SELECT 1;\n');
   await holder.nextLine();
   const frozen = bob.messagesRead();
   await eventually(() => psql(db, 'SELECT count(*) FROM pg_locks WHERE NOT granted') !== '0');

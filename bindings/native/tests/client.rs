@@ -52,7 +52,7 @@ fn office_with<const N: usize>(names: [&str; N]) -> (impl Sized, [PostOffice; N]
     let folder = tempfile::tempdir().unwrap();
     let db = folder.path().join("office.db").to_str().unwrap().to_owned();
     let server = Server::start(Config::local(&db)).unwrap();
-    let mut engine = Engine::new(store::open(&db).unwrap(), None);
+    let mut engine = Engine::new(store::open(&db, store::Opening::Create).unwrap(), None);
     let mut token = |name| engine.admin().issue_token(&NewToken::for_agent(name)).unwrap().token;
     let clients = names.map(|name| PostOffice::new(Options::new(server.url(), token(name))));
     ((server, folder), clients)

@@ -7,9 +7,13 @@ mod token;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use sortroom::ProcessEnvironment;
-use sortroom_core::environment::home_folder;
+use sortroom::{ProcessEnvironment, TokioHost};
+use sortroom_core::environment::{home_folder, setting};
+use sortroom_core::host::{Host, HttpRequest, within};
+use sortroom_core::postoffice::config::DEFAULT_URL;
 use sortroom_server::engine::Engine;
+use sortroom_server::http::DATABASE_PATH;
+use sortroom_server::store::{self, Opening, StoreError};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -65,12 +69,53 @@ impl Database {
 
     /// For commands that would only seem to work on a database that a mistyped path had just created.
     fn open_existing(&self) -> Result<Engine> {
-        let location = self.location()?;
-        ensure!(location.contains("://") || std::fs::exists(&location)?, "there is no database at {location}");
-        self.open()
+        self.open(Opening::Existing)
     }
 
-    fn open(&self) -> Result<Engine> {
-        Ok(Engine::new(sortroom_server::store::open(&self.location()?).context("cannot open the database")?, None))
+    fn open(&self, opening: Opening) -> Result<Engine> {
+        Ok(Engine::new(store::open(&self.location()?, opening).context("cannot open the database")?, None))
     }
+
+    /// Creates the database if need be, unless it is only the default one and the post office serves another.
+    fn open_for_issuing(&self) -> Result<Engine> {
+        let mut existing = match self.open_existing() {
+            Err(error) if matches!(error.downcast_ref(), Some(StoreError::Missing(_))) => None,
+            opened => Some(opened?),
+        };
+        let (location, url) =
+            (self.location()?, setting(&ProcessEnvironment, "SORTROOM_URL").unwrap_or_else(|| DEFAULT_URL.into()));
+        if self.db.as_deref().unwrap_or_default().is_empty()
+            && let Some(served) = database_served_at(&url)?
+        {
+            let ours = existing.as_mut().map(|engine| engine.admin().database_id()).transpose()?;
+            ensure!(
+                ours == Some(served),
+                "the post office at {url} serves another database than {location}, and would not know this token; \
+                 pass the --db that it was started with, or set SORTROOM_DB"
+            );
+        }
+        existing.map(Ok).unwrap_or_else(|| {
+            let created = self.open(Opening::Create)?;
+            eprintln!(
+                "Created a new database {}.",
+                if location.contains("://") { "in PostgreSQL".into() } else { format!("at {location}") }
+            );
+            Ok(created)
+        })
+    }
+}
+
+/// None unless a post office of ours answers there.
+fn database_served_at(url: &str) -> Result<Option<String>> {
+    let request = HttpRequest {
+        url: [url.trim_end_matches('/'), DATABASE_PATH].concat(),
+        authorization: String::new(),
+        body: String::new(),
+    };
+    let (host, runtime) = (TokioHost::default(), tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+    let reply = runtime.block_on(async { within(&host, 2000, host.send(request)).await }).and_then(Result::ok);
+    runtime.shutdown_background();
+    Ok(reply
+        .filter(|reply| reply.status == 200 && reply.has_protocol)
+        .map(|reply| String::from_utf8_lossy(&reply.body).into()))
 }

@@ -18,6 +18,9 @@ pub struct Prune {
     /// How long to keep what is acked or ended, such as 36h or 90d
     #[arg(long, value_name = "DURATION", value_parser = age)]
     older_than: humantime::Duration,
+    /// Also delete threads that old which have nothing left in them
+    #[arg(long)]
+    threads: bool,
     /// Count, but delete nothing
     #[arg(long)]
     dry_run: bool,
@@ -28,7 +31,11 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(self) -> Result<()> {
-        let prune = prune::Prune { dry_run: self.dry_run, ..prune::Prune::older_than(self.older_than.into()) };
+        let prune = prune::Prune {
+            threads: self.threads,
+            dry_run: self.dry_run,
+            ..prune::Prune::older_than(self.older_than.into())
+        };
         // It is drawn on standard error, and only if that is a terminal.
         let style = ProgressStyle::with_template("{wide_bar} {percent}%, {msg} rows looked at")?;
         let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
@@ -42,11 +49,12 @@ impl Prune {
         if self.json {
             return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&pruned)?)?);
         }
-        let Pruned { messages, runs, handoffs, idempotency_keys } = pruned;
+        let Pruned { messages, runs, handoffs, threads, idempotency_keys } = pruned;
         let [messages, runs, handoffs, keys] =
             [(messages, "message"), (runs, "run"), (handoffs, "offer"), (idempotency_keys, "expired idempotency key")]
                 .map(|(count, noun)| counted(count as usize, noun));
+        let threads = threads.map(|count| format!(", {}", counted(count as usize, "thread"))).unwrap_or_default();
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
-        Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs} and {keys}.")?)
+        Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs}{threads} and {keys}.")?)
     }
 }

@@ -69,7 +69,7 @@ impl Serve {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { signals::stop() })?;
-        let mut server = Server::start_with(config, |scheduler| {
+        let server = Server::start_with(config, |scheduler| {
             crate::mcp::routes(scheduler, &origins).merge(crate::dashboard::routes())
         })?;
         let dismissed = self.for_parent.then(|| parent::attend(self.database));
@@ -85,8 +85,7 @@ impl Serve {
                 Some(()) = OptionFuture::from(dismissed) => Ok(()),
                 () = died => bail!("the post office's engine has stopped"),
             }
-        })?;
-        Ok(server.stop()?)
+        })
     }
 }
 

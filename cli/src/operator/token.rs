@@ -63,7 +63,7 @@ enum Action {
 impl Token {
     pub fn run(self) -> Result<()> {
         let may_create = matches!(self.action, Action::Issue { .. });
-        let mut engine = if may_create { self.database.open() } else { self.database.open_existing() }?;
+        let mut engine = if may_create { self.database.open_for_issuing() } else { self.database.open_existing() }?;
         let mut admin = engine.admin();
         match self.action {
             Action::Issue { name, org, scope, observer, expires, save } => {

@@ -1,156 +1,197 @@
-//! One transaction's worth of work.
+//! One transaction: some upkeep or a group of tasks, and then the waiting reads that those have woken.
 
-use std::collections::{BTreeSet, VecDeque};
-
+use foldhash::HashMap;
 use sortroom_core::postoffice::BATCH_FULL;
 
-use super::tally::{Ending, Tally, ending};
+use super::queue::{Queue, Task};
 use super::waiting::Waiting;
-use super::{Hold, Job};
-use crate::call::{Call, Calls};
-use crate::id::{Key, org_of};
-use crate::ledger::{Caller, Ledger, Topic};
+use crate::call::{Call, Calls, Input, page_rows};
 use crate::limits::MAX_ANSWER_BYTES;
-use crate::refusal::{Refusal, Reply, Stop};
-use crate::store::StoreResult;
-use crate::time::Now;
-use crate::verbs::{Answer, Turn, apply_deadlines, foresee, lapse};
+use crate::metrics::{self, Answered, CallCounts, answered};
+use crate::records::{Records, Unready};
+use crate::refusal::{Refusal, Reply};
+use crate::scope::Scope;
+use crate::store::{Key, StoreError, StoreResult, Topic};
+use crate::verbs::Verbs;
 
 /// How long a job may wait for other replies to be written, and how often it looks.
 const MAX_CROWDED_MS: i64 = 1000;
 const CROWDED_RETRY_MS: i64 = 5;
+const MAX_REACH: usize = 2000;
 
-/// A job whose token has been accepted.
-pub struct Errand {
-    pub job: Job,
-    pub caller: Caller,
-    /// A read that finds nothing is held until then.
-    pub wait_until: i64,
+/// A task, and the answers so far to the calls of its batch.
+struct Progress {
+    task: Task,
+    calls_done: usize,
+    answers: String,
 }
 
-#[derive(Default)]
-pub struct Group {
-    pub errands: Vec<Errand>,
-    pub lapsed: Vec<Hold>,
-    pub overdue_orgs: BTreeSet<Key>,
-    /// Agents, and when each was last seen.
-    pub sightings: Vec<(Key, i64)>,
+pub struct Group<'a> {
+    waiting: &'a mut Waiting,
+    queue: &'a mut Queue,
+    counts: &'a mut CallCounts,
+    /// The `error` that writes are known to be getting.
+    failure: Option<&'static str>,
+    unfinished: Vec<Progress>,
+    reaches: HashMap<Key, usize>,
+    done: Vec<(Task, Reply)>,
+    answered: Vec<Answered>,
+    awaited: Vec<Topic>,
 }
 
-impl Group {
-    pub fn run(self, ledger: &mut Ledger, waiting: &mut Waiting, tally: &mut Tally, now: Now) -> bool {
-        let (wall, now) = (now.wall, now.steady);
-        let callers =
-            self.errands.iter().map(|errand| errand.caller.org).chain(self.lapsed.iter().map(|hold| org_of(hold.run)));
-        let seen = self.sightings.iter().map(|(agent, _)| org_of(*agent));
-        let orgs: Vec<Key> = callers.chain(seen).chain(self.overdue_orgs.iter().copied()).collect();
-        if orgs.is_empty() {
-            return true;
-        }
-        let mut pending = VecDeque::from(self.errands);
-        let mut done = Vec::with_capacity(pending.len());
-        let mut endings = Vec::with_capacity(pending.len());
-        let committed = ledger.transaction(orgs, wall, |ledger| {
-            for Errand { job, caller, .. } in &pending {
-                job.calls.all().iter().flatten().for_each(|call| foresee(ledger, *caller, call));
-            }
-            self.overdue_orgs.iter().try_for_each(|org| apply_deadlines(ledger, *org))?;
-            self.lapsed.iter().try_for_each(|hold| lapse(ledger, *hold))?;
-            self.sightings.iter().try_for_each(|(agent, at)| ledger.record_seen(*agent, *at))?;
-            loop {
-                if pending.is_empty() {
-                    pending.extend(waiting.take_woken(&ledger.take_changes()));
-                }
-                let Some(errand) = pending.front() else { return StoreResult::Ok(()) };
-                if errand.job.reservation.as_ref().is_some_and(|reservation| !reservation.load.has_room_for_replies()) {
-                    put_off(pending.pop_front().expect("it was just at the front"), waiting, tally, now);
-                    continue;
-                }
-                let (turn, ended_before) =
-                    (Turn { ledger, caller: errand.caller, presence: &waiting.presence }, endings.len());
-                let (reply, awaiting) = carry_out(turn, &errand.job.calls, tally, &mut endings)?;
-                let errand = pending.pop_front().expect("it was just at the front");
-                if let Some(topic) = awaiting.filter(|_| errand.wait_until > now) {
-                    endings.truncate(ended_before);
-                    waiting.park(errand, topic);
-                } else {
-                    errand.job.reservation.iter().for_each(|reservation| reservation.add_reply(reply.body.capacity()));
-                    done.push((errand, reply));
-                }
-            }
+impl<'a> Group<'a> {
+    pub fn new(
+        mut tasks: Vec<Task>,
+        waiting: &'a mut Waiting,
+        queue: &'a mut Queue,
+        counts: &'a mut CallCounts,
+        failure: Option<&'static str>,
+    ) -> Self {
+        // Figures for a whole organisation would have to be fetched anew after each write before them.
+        tasks.sort_by_key(|task| {
+            !matches!(task.job.calls, Calls::Metrics | Calls::One(Ok(Call { input: Input::AgentsList(_), .. })))
         });
-        match &committed {
-            Ok(()) => {
-                done.into_iter().for_each(|(errand, reply)| errand.job.answer(reply));
-                endings.into_iter().for_each(|ending| tally.count(ending));
+        let mut reaches = HashMap::<Key, usize>::default();
+        for task in &tasks {
+            let rows = |call: &Call| if let Input::MessagesRead(read) = &call.input { page_rows(read) } else { 1 };
+            *reaches.entry(task.caller.agent).or_default() +=
+                task.job.calls.all().iter().flatten().map(rows).sum::<usize>();
+        }
+        let (done, answered) = (Vec::with_capacity(tasks.len()), Vec::with_capacity(tasks.len()));
+        let unfinished =
+            tasks.into_iter().map(|task| Progress { task, calls_done: 0, answers: String::new() }).collect();
+        Self { waiting, queue, counts, failure, unfinished, reaches, done, answered, awaited: Vec::new() }
+    }
+
+    pub fn run(&mut self, records: &mut Records) -> StoreResult<()> {
+        let mut unfinished = std::mem::take(&mut self.unfinished);
+        let outcome = records.each(&mut unfinished, |records, progress| self.advance(records, progress, false));
+        self.unfinished = unfinished;
+        outcome?;
+        loop {
+            let woken = self.waiting.take_woken(records.take_topics());
+            if woken.is_empty() {
+                return Ok(());
             }
-            Err(error) => {
-                tracing::error!(%error, "a group of requests was not stored");
-                let reply = Reply::from(error);
-                for Errand { job, caller, .. } in done.into_iter().map(|(errand, _)| errand).chain(pending) {
-                    tally.count_all(caller.org, &job.calls, reply.status);
-                    job.answer(reply.clone());
+            for task in woken {
+                let was_empty = task.parked_in == Some(records.generation);
+                // One that needs the store joins the next group, so that this one costs no further round trip.
+                if let Some(Progress { task, .. }) =
+                    self.advance(records, Progress { task, calls_done: 0, answers: String::new() }, was_empty)
+                {
+                    records.drop_lookups();
+                    self.queue.extend([task]);
                 }
             }
         }
-        committed.is_ok()
     }
-}
 
-/// Room for its reply comes back as soon as this group's replies are written, unless their readers are slow.
-fn put_off(mut errand: Errand, waiting: &mut Waiting, tally: &mut Tally, now: i64) {
-    let since = *errand.job.crowded_since.get_or_insert(now);
-    match errand.job.reservation.as_ref().filter(|_| (now - since).abs() >= MAX_CROWDED_MS) {
-        None => waiting.put_off(errand, now + CROWDED_RETRY_MS),
-        Some(reservation) => {
-            let refusal =
-                reservation.load.refuse("the replies that are not yet taken have reached their limit of 64 MiB");
-            tally.count_all(errand.caller.org, &errand.job.calls, 429);
-            errand.job.answer(refusal);
+    /// Gives the task back if it was not ready.
+    fn advance(&mut self, records: &mut Records, mut progress: Progress, was_empty: bool) -> Option<Progress> {
+        let (Task { job, caller, .. }, now) = (&progress.task, records.now);
+        if records.ready().is_ok() && progress.calls_done == 0 {
+            if job.reservation.as_ref().is_some_and(|reservation| !reservation.load.has_room_for_replies()) {
+                self.put_off(progress.task, now.steady);
+                return None;
+            }
+            if records.agent(caller.agent).is_some_and(|agent| agent.last_seen_at.is_none()) {
+                records.record_seen(caller.agent, now.wall);
+            }
         }
+        let Ok((reply, awaiting)) = self.carry_out(records, &mut progress, was_empty) else { return Some(progress) };
+        let mut task = progress.task;
+        if let Some(topic) = awaiting.filter(|_| task.wait_until > now.steady) {
+            self.answered.pop();
+            self.awaited.push(topic);
+            task.parked_in = Some(records.generation);
+            self.waiting.park(task, topic);
+        } else {
+            task.job.reservation.iter().for_each(|reservation| reservation.add_reply(reply.body.capacity()));
+            self.done.push((task, reply));
+        }
+        None
     }
-}
 
-/// The reply, and what a read that found nothing would wait for.
-fn carry_out(
-    mut turn: Turn,
-    calls: &Calls,
-    tally: &Tally,
-    endings: &mut Vec<Ending>,
-) -> StoreResult<(Reply, Option<Topic>)> {
-    let mut one = |call: &Result<Call, Refusal>| {
-        let ruling = call.as_ref().map_err(|refusal| refusal.clone().into()).and_then(|call| turn.carry_out(call));
-        replied(ruling).inspect(|(reply, _)| endings.push(ending(turn.caller.org, call, reply.status)))
-    };
-    let calls = match calls {
-        Calls::One(call) => return one(call),
-        Calls::Batch(calls) => calls,
-        Calls::Metrics => return replied(turn.metrics(tally).map(Answer::from)),
-    };
-    let mut body = String::from("[");
-    for (index, call) in calls.iter().enumerate() {
-        let reply = match body.len() < MAX_ANSWER_BYTES / 2 {
-            true => one(call)?.0,
-            false => {
-                Refusal::new(429, BATCH_FULL, "The replies before it passed 16 MiB, so this call was not tried.").into()
+    /// The reply, and what a read that found nothing would wait for.
+    fn carry_out(
+        &mut self,
+        records: &mut Records,
+        progress: &mut Progress,
+        was_empty: bool,
+    ) -> Result<(Reply, Option<Topic>), Unready> {
+        let Progress { task: Task { job, caller, .. }, calls_done, answers } = progress;
+        let (presence, caller) = (&self.waiting.presence, *caller);
+        let reach = self.reaches.get(&caller.agent).map_or(0, |reach| MAX_REACH.min(*reach));
+        let mut verbs = Verbs { records, presence, caller, reach, was_empty };
+        let mut one = |call: &Result<Call, Refusal>| {
+            let ruling = match call {
+                Ok(call) => verbs.carry_out(call)?,
+                Err(refusal) => verbs.records.ready().map(|()| Err(refusal.clone()))?,
+            };
+            let (reply, awaiting) = ruling
+                .map_or_else(|refusal| (refusal.into(), None), |answer| (Reply::ok(answer.json), answer.awaiting));
+            self.answered.push(answered(caller.org, call, reply.status));
+            Ok((reply, awaiting))
+        };
+        let calls = match &job.calls {
+            Calls::One(call) => return one(call),
+            Calls::Batch(calls) => calls,
+            Calls::Metrics | Calls::Health => {
+                let text =
+                    || self.counts.text(caller.org, self.failure) + &metrics::of_agents(records, presence, caller.org);
+                let reply = caller.require(Scope::Observe).map_or_else(Reply::from, |()| Reply::ok(text()));
+                return records.ready().map(|()| (reply, None));
             }
         };
-        body.extend([
-            if index == 0 { "" } else { "," },
-            r#"{"status":"#,
-            &reply.status.to_string(),
-            r#","body":"#,
-            &reply.body,
-            "}",
-        ]);
+        // The calls after one that is not ready are not either, but they say what they will need.
+        for call in &calls[*calls_done..] {
+            let too_late =
+                || Refusal::new(429, BATCH_FULL, "The replies before it passed 16 MiB, so this call was not tried.");
+            let reply = if answers.len() < MAX_ANSWER_BYTES / 2 { one(call) } else { Ok((too_late().into(), None)) };
+            let Ok((Reply { status, body }, _)) = reply else { continue };
+            let comma = if *calls_done == 0 { "" } else { "," };
+            answers.extend([comma, r#"{"status":"#, &status.to_string(), r#","body":"#, &body, "}"]);
+            *calls_done += 1;
+        }
+        records.ready().map(|()| (Reply::ok(["[", answers, "]"].concat()), None))
     }
-    Ok((Reply { status: 200, body: body + "]" }, None))
-}
 
-fn replied(ruling: Result<Answer, Stop>) -> StoreResult<(Reply, Option<Topic>)> {
-    match ruling {
-        Ok(answer) => Ok((Reply { status: 200, body: answer.json }, answer.awaiting)),
-        Err(Stop::Refused(refusal)) => Ok((refusal.into(), None)),
-        Err(Stop::Failed(error)) => Err(error),
+    /// Room for its reply comes back as soon as this group's replies are written, unless their readers are slow.
+    fn put_off(&mut self, mut task: Task, now: i64) {
+        let since = *task.crowded_since.get_or_insert(now);
+        match task.job.reservation.as_ref().filter(|_| now - since >= MAX_CROWDED_MS) {
+            None => self.waiting.put_off(task, now + CROWDED_RETRY_MS),
+            Some(reservation) => {
+                let refusal =
+                    reservation.load.refuse("the replies that are not yet taken have reached their limit of 64 MiB");
+                self.refuse(task, refusal.into());
+            }
+        }
+    }
+
+    fn refuse(&mut self, Task { job, caller, .. }: Task, reply: Reply) {
+        job.calls.all().iter().for_each(|call| self.counts.add(answered(caller.org, call, reply.status)));
+        job.answer(reply);
+    }
+
+    /// The transaction has been committed.
+    pub fn reply(self) {
+        self.done.into_iter().for_each(|(task, reply)| task.job.answer(reply));
+        self.answered.into_iter().for_each(|call| self.counts.add(call));
+    }
+
+    pub fn fail(mut self, error: &StoreError) {
+        let refusal = Refusal::from(error);
+        let (done, unfinished) = (std::mem::take(&mut self.done), std::mem::take(&mut self.unfinished));
+        for task in done.into_iter().map(|(task, _)| task).chain(unfinished.into_iter().map(|progress| progress.task)) {
+            // This is when an operator needs them most.
+            if matches!(task.job.calls, Calls::Metrics) && task.caller.scopes.has(Scope::Observe) {
+                task.job.answer(Reply::ok(self.counts.text(task.caller.org, Some(refusal.error))));
+            } else {
+                self.refuse(task, refusal.clone().into());
+            }
+        }
+        // What they found may have been only for a change that is now undone.
+        self.queue.extend(self.waiting.take_woken(self.awaited));
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use crate::id::Key;
+use crate::store::{Key, Lease};
 use crate::time::Now;
 
 /// After an outage, a worker has its lease's length to come back, up to this.
@@ -16,23 +16,12 @@ const MAX_GRACE_MS: i64 = 30_000;
 const MAX_LATENESS_MS: i64 = 1000;
 const SHORTEST_PAUSE_MS: i64 = 10;
 
-/// A lease that is held, as it is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hold {
-    pub run: Key,
-    pub lease_ms: i64,
-    /// By the wall clock of the server that last granted or renewed it.
-    pub ends_at: i64,
-}
-
-impl Hold {
-    fn grace_ms(self) -> i64 {
-        self.lease_ms.min(MAX_GRACE_MS)
-    }
+fn grace_ms(lease: Lease) -> i64 {
+    lease.length_ms.min(MAX_GRACE_MS)
 }
 
 pub struct LeaseTimers {
-    timers: HashMap<Key, (Hold, i64)>,
+    timers: HashMap<Key, (Lease, i64)>,
     by_due: BTreeSet<(i64, Key)>,
     shortest_ms: i64,
     has_surveyed: bool,
@@ -45,49 +34,46 @@ impl Default for LeaseTimers {
 }
 
 impl LeaseTimers {
-    pub fn start(&mut self, hold: Hold, now: Now) {
-        self.set(hold, now.steady + hold.lease_ms);
-    }
-
-    pub fn stop(&mut self, run: Key) {
+    /// `held` is the run's lease, if it now has one.
+    pub fn restart(&mut self, run: Key, held: Option<Lease>, now: Now) {
         if let Some((_, due)) = self.timers.remove(&run) {
             self.by_due.remove(&(due, run));
         }
+        held.inspect(|lease| self.add(run, *lease, now.steady + lease.length_ms));
     }
 
-    fn set(&mut self, hold: Hold, due: i64) {
-        self.stop(hold.run);
-        self.timers.insert(hold.run, (hold, due));
-        self.by_due.insert((due, hold.run));
-        self.shortest_ms = self.shortest_ms.min(hold.lease_ms);
+    fn add(&mut self, run: Key, lease: Lease, due: i64) {
+        self.timers.insert(run, (lease, due));
+        self.by_due.insert((due, run));
+        self.shortest_ms = self.shortest_ms.min(lease.length_ms);
     }
 
     /// Takes in all the leases that the store has, other servers' among them.
-    pub fn survey(&mut self, holds: Vec<Hold>, now: Now) {
+    pub fn survey(&mut self, leases: Vec<(Key, Lease)>, now: Now) {
         let known = std::mem::replace(self, Self { has_surveyed: true, ..Self::default() });
-        for hold in holds {
-            let due = match known.timers.get(&hold.run) {
-                Some((seen, due)) if *seen == hold => *due,
-                _ if known.has_surveyed => now.steady + hold.lease_ms,
+        for (run, lease) in leases {
+            let due = match known.timers.get(&run) {
+                Some((seen, due)) if *seen == lease => *due,
+                _ if known.has_surveyed => now.steady + lease.length_ms,
                 // Of the time before this server started, the wall clock is all that tells.
-                _ => now.steady + (hold.ends_at - now.wall).clamp(hold.grace_ms(), hold.lease_ms),
+                _ => now.steady + (lease.ends_at.unwrap_or(0) - now.wall).min(lease.length_ms).max(grace_ms(lease)),
             };
-            self.set(hold, due);
+            self.add(run, lease, due);
         }
     }
 
     /// The server or its store was away for `absence_ms`, in which no renewal could be made.
     pub fn excuse(&mut self, absence_ms: i64, now: Now) {
-        let is_outage = |lease_ms: i64| absence_ms > (lease_ms / 3).min(MAX_LATENESS_MS);
-        if !is_outage(self.shortest_ms) {
-            return;
+        let is_outage = |length_ms: i64| absence_ms > (length_ms / 3).min(MAX_LATENESS_MS);
+        if is_outage(self.shortest_ms) {
+            let affected = self.timers.values_mut().filter(|(lease, _)| is_outage(lease.length_ms));
+            affected.for_each(|(lease, due)| *due = (*due).max(now.steady + grace_ms(*lease)));
+            self.by_due = self.timers.iter().map(|(run, (_, due))| (*due, *run)).collect();
         }
-        let affected: Vec<_> = self.timers.values().filter(|(hold, _)| is_outage(hold.lease_ms)).copied().collect();
-        affected.into_iter().for_each(|(hold, due)| self.set(hold, due.max(now.steady + hold.grace_ms())));
     }
 
-    pub fn lapsed(&self, now: Now) -> impl Iterator<Item = Hold> {
-        self.by_due.range(..=(now.steady, Key::MAX)).map(|(_, run)| self.timers[run].0)
+    pub fn lapsed(&self, now: Now) -> impl Iterator<Item = (Key, Lease)> {
+        self.by_due.range(..=(now.steady, Key::MAX)).map(|(_, run)| (*run, self.timers[run].0))
     }
 
     /// Also soon enough that an outage which could cost a lease shows as lateness.

@@ -1,36 +1,39 @@
-//! Carries out requests in groups: one transaction and one sync for all that have arrived, and only then the replies.
+//! Carries out requests in groups: one transaction and one sync for each, and only then the replies.
 //!
 //! Waiting reads live here too. Since nothing else runs between a read's query and its parking, no wake-up can be
 //! missed, and a read that a send wakes is answered in that send's own transaction.
 
+mod callers;
 mod group;
 mod lease_timers;
-mod presence;
-mod tally;
+mod queue;
+mod upkeep;
 mod waiting;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use callers::Callers;
 use futures_channel::oneshot;
-use group::{Errand, Group};
-pub(crate) use lease_timers::Hold;
+use group::Group;
 use lease_timers::LeaseTimers;
-pub(crate) use presence::Presence;
+use queue::{Queue, Task};
 use sortroom_core::postoffice::MAX_WAIT_MS;
-pub(crate) use tally::Tally;
+use upkeep::Schedule;
 use waiting::Waiting;
 
+use crate::admin::Admin;
 use crate::call::{Calls, Request};
-use crate::id::{Key, org_of};
-use crate::ledger::{Caller, Ledger, TokenHash};
 use crate::load::Reservation;
+use crate::metrics::CallCounts;
+use crate::records::Records;
 use crate::refusal::{Refusal, Reply};
-use crate::store::{News, Store, StoreResult};
+use crate::store::{Key, Store, StoreError, StoreResult, TokenHash};
 use crate::time::Now;
 
-/// How often deadlines, revocations and other processes' changes are looked for.
-const TICK_MS: i64 = 200;
+/// The same failure is logged only this often.
+const LOG_EVERY_MS: i64 = 10_000;
+/// The two clocks are rounded apart, and a wait that ends with its token must find that expired.
+const CLOCK_SLACK_MS: i64 = 2;
 
 /// A request, and the way back to whoever sent it.
 pub struct Job {
@@ -39,18 +42,13 @@ pub struct Job {
     reply_to: oneshot::Sender<Reply>,
     /// Without one, its memory is not counted.
     pub(crate) reservation: Option<Arc<Reservation>>,
-    /// When it first found no room for its reply.
-    crowded_since: Option<i64>,
 }
 
 impl Job {
     /// Dropping the receiver withdraws a read that is waiting.
     pub fn new(token: &str, request: Request) -> (Self, oneshot::Receiver<Reply>) {
         let (reply_to, reply) = oneshot::channel();
-        (
-            Self { token: TokenHash::of(token), calls: request.0, reply_to, reservation: None, crowded_since: None },
-            reply,
-        )
+        (Self { token: TokenHash::of(token), calls: request.0, reply_to, reservation: None }, reply)
     }
 
     fn answer(self, reply: impl Into<Reply>) {
@@ -59,140 +57,186 @@ impl Job {
 }
 
 pub struct Engine {
-    ledger: Ledger,
-    callers: HashMap<TokenHash, Caller>,
-    revocations: Option<i64>,
+    records: Records,
+    callers: Callers,
+    queue: Queue,
     waiting: Waiting,
-    tally: Tally,
-    next_tick: i64,
-    next_due: i64,
     timers: LeaseTimers,
-    is_in_touch: bool,
+    schedule: Schedule,
+    counts: CallCounts,
+    next_due: i64,
     is_draining: bool,
+    /// Nothing has failed since the last look at what is due.
+    is_in_touch: bool,
+    /// Nothing has been written since the disk was found full.
+    is_disk_full: bool,
+    /// Those of the last transaction that failed, whose locks a health check tries.
+    failed_orgs: Vec<Key>,
+    last_logged: (String, i64),
 }
 
 impl Engine {
     /// `seed` makes the ids repeatable, for tests.
     pub fn new(store: Box<dyn Store>, seed: Option<u64>) -> Self {
         Self {
-            ledger: Ledger::new(store, seed),
-            callers: HashMap::default(),
-            revocations: None,
+            records: Records::new(store, seed),
+            callers: Callers::default(),
+            queue: Queue::default(),
             waiting: Waiting::default(),
-            tally: Tally::default(),
-            next_tick: 0,
-            next_due: 0,
             timers: LeaseTimers::default(),
-            is_in_touch: true,
+            schedule: Schedule::default(),
+            counts: CallCounts::default(),
+            next_due: 0,
             is_draining: false,
+            is_in_touch: true,
+            is_disk_full: false,
+            failed_orgs: Vec::new(),
+            last_logged: Default::default(),
         }
     }
 
     /// The operator's commands, on this engine's own connection.
-    pub fn admin(&mut self) -> crate::admin::Admin<'_> {
-        crate::admin::Admin(&mut self.ledger)
+    pub fn admin(&mut self) -> Admin<'_> {
+        Admin(&mut self.records)
     }
 
     /// Drops every connection and all that was in memory, as a crash would, and gives back the store.
     pub fn into_store(self) -> Box<dyn Store> {
-        self.ledger.store
+        self.records.store
     }
 
-    /// When [`Engine::handle`] must next be called, even with no jobs.
+    /// When [`Engine::handle`] must next be called, even with no jobs, by the steady clock.
     pub fn next_due(&self) -> i64 {
         self.next_due
     }
 
-    /// For the loop that runs the engine, which owes the store its [`Store::settle`].
-    pub(crate) fn store(&mut self) -> &mut dyn Store {
-        &mut *self.ledger.store
+    /// How many times the rules have waited for rows, each of which is a round trip to a store that is far away.
+    pub fn fetches(&self) -> u64 {
+        self.records.fetches
     }
 
-    /// From the next turn on, no read waits.
+    pub(crate) fn start_serving(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
+        self.admin().index_history()?;
+        self.records.store.start_serving(wake)
+    }
+
+    /// From the next group on, no read waits.
     pub fn drain(&mut self) {
         self.is_draining = true;
     }
 
-    /// Answers or parks each job, and does whatever else is due at `now`.
+    /// Writes down what only this server knows.
+    pub fn stop(mut self, now: Now) {
+        self.record_sightings(now, true);
+    }
+
+    /// Queues the jobs, carries out one group, and does whatever else is due at `now`.
     pub fn handle(&mut self, jobs: Vec<Job>, now: Now) {
-        let mut group = Group::default();
         self.timers.excuse(if self.is_in_touch { now.steady - self.next_due } else { i64::MAX }, now);
-        let is_tick = now.steady >= self.next_tick;
-        if is_tick {
-            self.next_tick = now.steady + TICK_MS;
-            let ticked = self.tick(&mut group, now);
-            self.is_in_touch =
-                ticked.inspect_err(|error| tracing::error!(%error, "cannot look for what is due")).is_ok();
-        }
-        if is_tick || self.ledger.store.has_news() {
-            self.hear_news(&mut group);
-        }
-        group.lapsed.extend(self.timers.lapsed(now));
-        group.errands.extend(self.waiting.take_expired(if self.is_draining { i64::MAX } else { now.steady }));
-        // A token may have been revoked or have expired while its read waited.
-        for errand in std::mem::take(&mut group.errands) {
-            self.admit(errand.job, errand.wait_until, now, &mut group);
-        }
+        self.catch_up(now);
+        self.queue.extend(self.waiting.take_expired(if self.is_draining { i64::MAX } else { now.steady }));
+        let (probes, jobs) = jobs.into_iter().partition(|job| matches!(job.calls, Calls::Health));
+        self.admit(jobs, now);
+        self.probe(probes, now);
+
+        let tasks: Vec<Task> =
+            self.queue.take_group().into_iter().filter_map(|task| self.begin_task(task, now)).collect();
+        let mut orgs: Vec<Key> = tasks.iter().map(|task| task.caller.org).collect();
+        orgs.sort_unstable();
+        orgs.dedup();
+        self.transact(orgs.clone(), tasks, now, |_| Ok(()));
+        self.tidy_up(&orgs, now);
+
+        let dues = [
+            self.waiting.next_expiry(),
+            self.timers.next_due(now).filter(|_| self.is_in_touch),
+            (!self.queue.is_empty()).then_some(now.steady),
+        ];
+        self.next_due = dues.into_iter().flatten().fold(self.schedule.next_due(now), i64::min).max(now.steady);
+    }
+
+    fn admit(&mut self, jobs: Vec<Job>, now: Now) {
+        let learnt = self.callers.learn(&mut *self.records.store, jobs.iter().map(|job| job.token));
+        let refusal =
+            learnt.inspect_err(|error| self.note_failure(error, now)).err().map(|error| Refusal::from(&error));
         for job in jobs {
-            let wait_ms = job.calls.wait_ms().min(MAX_WAIT_MS) as i64;
-            self.admit(job, now.steady + wait_ms, now, &mut group);
-        }
-        let is_stored = group.run(&mut self.ledger, &mut self.waiting, &mut self.tally, now);
-        self.is_in_touch &= is_stored;
-        for (run, hold) in self.ledger.holds.drain(..).filter(|_| is_stored) {
-            match hold {
-                Some(hold) => self.timers.start(hold, now),
-                None => self.timers.stop(run),
+            let wait_until = now.steady + job.calls.wait_ms().min(MAX_WAIT_MS) as i64;
+            match self.callers.get(job.token, now.wall) {
+                Some(caller) => {
+                    self.queue.extend([Task { job, caller, wait_until, parked_in: None, crowded_since: None }])
+                }
+                None => job.answer(refusal.clone().unwrap_or_else(Refusal::unauthorized)),
             }
         }
-        let dues = [self.waiting.next_expiry(), self.timers.next_due(now)];
-        self.next_due = dues.into_iter().flatten().fold(self.next_tick, i64::min);
     }
 
-    fn admit(&mut self, job: Job, wait_until: i64, now: Now, group: &mut Group) {
-        let caller = match self.callers.get(&job.token) {
-            Some(caller) => Ok(Some(*caller)),
-            None => self.ledger.caller(job.token),
+    /// Its token may have been revoked, or have expired, while it waited.
+    fn begin_task(&mut self, mut task: Task, now: Now) -> Option<Task> {
+        let Some(caller) = self.callers.get(task.job.token, now.wall) else {
+            task.job.answer(Refusal::unauthorized());
+            return None;
         };
-        match caller {
-            Ok(Some(caller)) if caller.expires_at.is_none_or(|expiry| expiry > now.wall) => {
-                self.callers.insert(job.token, caller);
-                self.waiting.presence.saw(caller.agent, now.wall);
-                let latest = if self.is_draining {
-                    now.steady
-                } else {
-                    caller.expires_at.map_or(i64::MAX, |at| now.steady.saturating_add(at - now.wall))
-                };
-                group.errands.push(Errand { job, caller, wait_until: wait_until.min(latest) });
+        self.waiting.presence.saw(caller.agent, now);
+        let token_left = caller.expires_at.map_or(i64::MAX, |expiry| expiry - now.wall + CLOCK_SLACK_MS);
+        task.wait_until = task.wait_until.min(now.steady.saturating_add(if self.is_draining { 0 } else { token_left }));
+        Some(task)
+    }
+
+    /// An empty transaction needs all that a send does, but for space.
+    fn probe(&mut self, probes: Vec<Job>, now: Now) {
+        if probes.is_empty() {
+            return;
+        }
+        let probed = self
+            .records
+            .transaction(self.failed_orgs.clone(), now, |_| Ok(()))
+            .inspect_err(|error| self.note_failure(error, now));
+        let reply =
+            probed.map_or_else(|error| Refusal::from(&error).into(), |_| Reply::ok(r#"{"status":"ok"}"#.into()));
+        probes.into_iter().for_each(|job| job.answer(reply.clone()));
+    }
+
+    /// Does the upkeep and then the tasks in one transaction, if there are any organisations. Says whether all is well.
+    fn transact(
+        &mut self,
+        orgs: Vec<Key>,
+        tasks: Vec<Task>,
+        now: Now,
+        upkeep: impl FnOnce(&mut Records) -> StoreResult<()>,
+    ) -> bool {
+        if orgs.is_empty() {
+            return true;
+        }
+        let failure = self.is_disk_full.then(|| Refusal::from(&StoreError::Full).error);
+        let mut group = Group::new(tasks, &mut self.waiting, &mut self.queue, &mut self.counts, failure);
+        match self
+            .records
+            .transaction(orgs.iter().copied(), now, |records| upkeep(records).and_then(|()| group.run(records)))
+        {
+            Ok(committed) => {
+                group.reply();
+                committed.leases.into_iter().for_each(|(run, held)| self.timers.restart(run, held, now));
+                self.schedule.deadline = self.schedule.deadline.into_iter().chain(committed.soonest_deadline).min();
+                self.is_disk_full &= !committed.has_written;
+                self.failed_orgs.retain(|org| !orgs.contains(org));
+                true
             }
-            Ok(_) => job.answer(Refusal::unauthorized()),
-            Err(error) => job.answer(&error),
+            Err(error) => {
+                group.fail(&error);
+                self.note_failure(&error, now);
+                self.failed_orgs = orgs;
+                false
+            }
         }
     }
 
-    fn hear_news(&mut self, group: &mut Group) {
-        if let Ok(News::Topics(topics)) = self.ledger.store.news() {
-            return group.errands.extend(self.waiting.take_woken(&topics));
+    fn note_failure(&mut self, error: &StoreError, now: Now) {
+        self.is_in_touch = false;
+        self.is_disk_full |= matches!(error, StoreError::Full);
+        let (cause, (last_cause, at)) = (error.to_string(), &self.last_logged);
+        if cause != *last_cause || now.steady - at >= LOG_EVERY_MS {
+            tracing::error!(cause, "cannot use the database");
+            self.last_logged = (cause, now.steady);
         }
-        // After a failover, the database may lack even what this server saw committed.
-        self.ledger.forget();
-        self.callers.clear();
-        group.errands.extend(self.waiting.take_expired(i64::MAX));
-    }
-
-    fn tick(&mut self, group: &mut Group, now: Now) -> StoreResult<()> {
-        self.timers.survey(self.ledger.held_leases()?, now);
-        let now = now.wall;
-        self.waiting.drop_abandoned();
-        let revocations = self.ledger.revocations()?;
-        let has_revoked = std::mem::replace(&mut self.revocations, revocations) != revocations;
-        if has_revoked {
-            self.callers.clear();
-            group.errands.extend(self.waiting.take_expired(i64::MAX));
-        }
-        let due: Vec<Key> = [self.ledger.due_runs(now)?, self.ledger.due_handoffs(now)?].concat();
-        group.overdue_orgs = due.into_iter().map(org_of).collect();
-        group.sightings = self.waiting.presence.take_unrecorded(now);
-        Ok(())
     }
 }

@@ -31,6 +31,8 @@ use crate::call::{self, Calls};
 use crate::load::Reservation;
 use crate::refusal::{Refusal, Reply};
 
+/// Gives the id of the database that is served, by which an operator's command can tell that it has another.
+pub const DATABASE_PATH: &str = "/database";
 const JSON: &str = "application/json";
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// The `Upgrade` that asks for a line, and the header that offers one.
@@ -41,6 +43,7 @@ const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct HttpState {
     pub scheduler: Scheduler,
     pub idle_timeout: Duration,
+    pub database_id: String,
 }
 
 /// The post office's own routes beside the program's `extra` ones.
@@ -50,6 +53,7 @@ pub(crate) fn router(state: HttpState, extra: Router, allowed_origins: Vec<Heade
     let mut router = Router::new()
         .route(CALL_PATH, post(call).fallback(wrong_method))
         .route("/healthz", get(health))
+        .route(DATABASE_PATH, post(async |State(state): State<HttpState>| state.database_id))
         .route("/metrics", get(metrics))
         .with_state(state.clone());
     if !allowed_origins.is_empty() {
@@ -126,12 +130,11 @@ async fn metrics(State(state): State<HttpState>, headers: HeaderMap) -> Response
     respond(reply, media_type, reservation)
 }
 
-/// To refuse a token, the engine must take a turn and the database must answer.
 async fn health(State(state): State<HttpState>) -> Reply {
-    match tokio::time::timeout(HEALTH_TIMEOUT, state.scheduler.call("", b"[]")).await {
-        Ok(Reply { status: 401, .. }) => Reply { status: 200, body: r#"{"status":"ok"}"#.into() },
-        Ok(trouble) => Reply { status: 503, ..trouble },
-        Err(_) => Refusal::new(503, "stalled", "The post office has taken no turn for 5 seconds.").into(),
+    let probe = state.scheduler.submit("", call::Request(Calls::Health), &state.scheduler.reserve());
+    match tokio::time::timeout(HEALTH_TIMEOUT, probe).await {
+        Ok(reply) => reply,
+        Err(_) => Refusal::new(503, "stalled", "The post office has not reached its database for 5 seconds.").into(),
     }
 }
 

@@ -1,83 +1,91 @@
 //! Taking, keeping and giving back the runs that an agent has been given.
 
-use sortroom_core::postoffice::wire::{MessagesRead, RunStatus};
+use foldhash::HashSet;
+use sortroom_core::postoffice::wire::MessagesRead;
 
+use super::message::shown;
 use super::read::Page;
-use super::{Ruling, Turn, apply_deadlines};
-use crate::id::{Id, Key};
-use crate::ledger::{Filter, Listing, RunRecord, Span, Topic};
+use super::{Ruling, Verbs, add_field};
+use crate::Scope;
+use crate::store::{Id, Lease, Listing, Message, Query, Run, Topic};
 
-impl Turn<'_> {
-    pub(super) fn work_with_leases(
-        &mut self,
-        read: &MessagesRead,
-        filter: Filter,
-        span: Span,
-        page: &mut Page,
-    ) -> Ruling<Option<Topic>> {
-        self.require(crate::Scope::Write)?;
-        apply_deadlines(self.ledger, self.caller.org)?;
-        for lease in read.release.iter().flatten() {
-            if let Some((_, run)) = self.held(lease)? {
-                self.ledger.free(&RunRecord { attempts: run.attempts - 1, lease: None, lease_ms: None, ..run })?;
+impl Verbs<'_> {
+    /// The page, and what to wait for if it is empty.
+    pub(super) fn work_with_leases(&mut self, read: &MessagesRead, asked: Query) -> Ruling<(Page, Option<Topic>)> {
+        self.caller.require(Scope::Write)?;
+        let (me, now, lease_ms) = (self.caller.agent, self.records.now.wall, read.lease_ms.map(|ms| ms as i64));
+        let released = self.holds(&read.release);
+        let is_released = |request: &Message| released.iter().any(|(given_back, _)| given_back.id == request.id);
+        let is_taking = read.renew.is_none() && lease_ms.is_some();
+        let mut candidates = self.holds(&read.renew);
+        candidates.retain(|(request, _)| !is_released(request));
+        if is_taking {
+            let working: HashSet<_> =
+                read.working.iter().flatten().filter_map(|lease| Id::parse(lease, self.caller.org)).collect();
+            let free = Query {
+                listing: Listing::FreeRuns(now),
+                recipient: Some(me),
+                limit: asked.limit + working.len(),
+                ..asked
+            };
+            let free = self.keys(read, &[free]).into_iter().filter_map(|key| self.records.message(key));
+            let is_fresh = |(request, run): &(&Message, Run)| {
+                !is_released(request)
+                    && run.lease.is_none_or(|Lease { nonce, .. }| !working.contains(&Id { nonce, ..request.id }))
+            };
+            candidates.extend(
+                free.filter_map(|request| Some((request, request.run?)))
+                    .filter(is_fresh)
+                    .map(|(request, run)| (request.clone(), run)),
+            );
+        }
+
+        // A lease that is left out counts as lost, so a full page of renewals sheds bodies and never rows.
+        let (mut page, mut granted) = (Page::new(if is_taking { asked.limit } else { usize::MAX }), Vec::new());
+        for (request, run) in candidates {
+            let body = self.records.body(request.body.filter(|_| read.bodies != Some(false) && page.has_room()));
+            if self.records.ready().is_err() {
+                continue;
             }
-        }
-        let lease_ms = read.lease_ms.map(|ms| ms as i64);
-        if let Some(leases) = &read.renew {
-            let mut renewed = Vec::new();
-            for lease in leases {
-                let Some((lease, run)) = self.held(lease)?.filter(|(lease, _)| !renewed.contains(lease)) else {
-                    continue;
-                };
-                self.ledger.hold(&run, lease, lease_ms.or(run.lease_ms).unwrap_or(0).abs())?;
-                renewed.push(lease);
-                // A lease that is left out counts as lost, so a full page sheds bodies and never rows.
-                let row = self.leased_request(&run, lease, read.bodies != Some(false) && page.has_room())?;
-                page.push(row);
+            let (nonce, length_ms, attempts) = match run.lease.filter(|_| !is_taking) {
+                Some(lease) => (lease.nonce, lease_ms.unwrap_or(lease.length_ms), run.attempts),
+                None => (self.records.new_nonce(), lease_ms.unwrap_or(0), run.attempts + 1),
+            };
+            let mut row = shown(&request, body);
+            add_field(&mut row, "lease", &format!("\"{}\"", Id { nonce, ..request.id }));
+            add_field(&mut row, "attempts", &attempts.to_string());
+            if !page.offer(&row, !is_taking) {
+                break;
             }
-            return Ok(None);
-        }
-        let Some(lease_ms) = lease_ms else { return Ok(None) };
-        let free = Filter { recipient: Some(self.caller.agent), statuses: vec![RunStatus::Started as i64], ..filter };
-        let mut working = Vec::new();
-        for lease in read.working.iter().flatten() {
-            working.extend(self.held(lease)?.map(|(lease, _)| lease.key));
-        }
-        let keys = self.ledger.page(Listing::FreeRuns, &[free], Span { limit: span.limit + working.len(), ..span })?;
-        for key in keys.into_iter().filter(|key| !working.contains(key)).take(span.limit) {
-            if !self.take(key, lease_ms, read.bodies != Some(false), page)? {
+            granted.push((
+                request,
+                Run { attempts, lease: Some(Lease { nonce, length_ms, ends_at: Some(now + length_ms) }), ..run },
+            ));
+            if page.is_full() {
                 break;
             }
         }
-        Ok(Some(Topic::Work(self.caller.agent)))
-    }
+        self.records.ready()?;
 
-    /// Whether the page had room for it.
-    fn take(&mut self, key: Key, lease_ms: i64, with_body: bool, page: &mut Page) -> Ruling<bool> {
-        let mut run = self.ledger.run(key)?;
-        run.attempts += 1;
-        let lease = Id { key, nonce: self.ledger.new_nonce() };
-        if !page.offer(self.leased_request(&run, lease, with_body)?) {
-            return Ok(false);
+        for (request, run) in &released {
+            self.records.put_run(request, Run { attempts: run.attempts - 1, lease: None, ..*run });
         }
-        self.ledger.hold(&run, lease, lease_ms)?;
-        let request = self.ledger.message(key)?;
-        self.ledger.mark_read(&request)?;
-        Ok(true)
+        for (request, run) in granted {
+            self.records.put_run(&request, run);
+            self.records.mark_read(&request);
+        }
+        Ok((page, is_taking.then_some(Topic::Work(me))))
     }
 
-    fn leased_request(&mut self, run: &RunRecord, lease: Id, with_body: bool) -> Ruling<String> {
-        let request = self.ledger.message(run.key)?;
-        let body = self.ledger.body(request.body.filter(|_| with_body))?;
-        Ok(request.json(body.as_deref(), Some((lease, run.attempts))))
-    }
-
-    /// The lease and its run, if the caller still holds it.
-    fn held(&mut self, lease: &str) -> Ruling<Option<(Id, RunRecord)>> {
-        let Some(lease) = Id::parse(lease, self.caller.org) else { return Ok(None) };
-        let run = self.ledger.find_run(lease.key)?;
-        Ok(run
-            .filter(|run| run.lease == Some(lease.nonce) && run.recipient == self.caller.agent)
-            .map(|run| (lease, run)))
+    /// The runs of those leases that are still the caller's, each once. One that has lapsed is, until another is granted.
+    fn holds(&self, leases: &Option<Vec<String>>) -> Vec<(Message, Run)> {
+        let mut seen = HashSet::default();
+        let hold = |lease: Id| {
+            let request = self.records.message(lease.key).filter(|request| request.recipient == self.caller.agent)?;
+            let run = request.run.filter(|run| run.deadline_at > self.records.now.wall)?;
+            (run.lease?.nonce == lease.nonce).then(|| (request.clone(), run))
+        };
+        let leases = leases.iter().flatten().filter_map(|lease| Id::parse(lease, self.caller.org));
+        leases.filter(|lease| seen.insert(*lease)).filter_map(hold).collect()
     }
 }

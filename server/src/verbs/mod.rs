@@ -1,24 +1,48 @@
 //! The rules of the seven verbs, written once for every store.
+//!
+//! Calls share a transaction, so a rule does all of its reading and refusing before [`Records::ready`], and all of its
+//! writing after.
 
 mod agents;
 mod handoff;
 mod leases;
-mod metrics;
+mod message;
 mod read;
 mod runs;
 mod send;
+mod views;
 
-pub use runs::lapse;
+pub use handoff::expire_if_overdue;
+pub use runs::{fail_if_overdue, lapse};
 use sortroom_core::json::to_text;
-use sortroom_core::postoffice::wire::{MessagesAck, Recipients, ThreadReply, ThreadsOpen};
+use sortroom_core::postoffice::wire::{MessagesAck, ThreadReply, ThreadsOpen};
 
-use crate::Scope;
 use crate::call::{Call, Input};
-use crate::engine::Presence;
-use crate::id::{Id, Key, org_of};
-use crate::ledger::{Caller, Ledger, Receipt, Success, Topic};
-use crate::refusal::{Refusal, Stop, quoted};
-use crate::store::StoreResult;
+use crate::presence::Presence;
+use crate::records::{Records, Unready};
+use crate::refusal::{Refusal, quoted};
+use crate::scope::{Caller, Scope};
+use crate::store::{Message, Receipt, ReceiptKey, Thread, Topic};
+
+pub const RECEIPT_LIFETIME_MS: i64 = 24 * 3_600_000;
+
+/// Why a rule stopped early.
+enum Stop {
+    Refused(Refusal),
+    Unready,
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Unready> for Stop {
+    fn from(_: Unready) -> Self {
+        Self::Unready
+    }
+}
 
 type Ruling<T> = Result<T, Stop>;
 
@@ -35,114 +59,103 @@ impl From<String> for Answer {
     }
 }
 
-/// One caller's turn within a transaction.
-pub struct Turn<'a> {
-    pub ledger: &'a mut Ledger,
-    pub caller: Caller,
+/// The verbs, for one caller within a transaction.
+pub struct Verbs<'a> {
+    pub records: &'a mut Records,
     pub presence: &'a Presence,
+    pub caller: Caller,
+    /// How many rows the caller's calls in this group could take out of a page, all together.
+    pub reach: usize,
+    /// This is a read that was waiting, and only this transaction can have changed what it finds.
+    pub was_empty: bool,
 }
 
-impl Turn<'_> {
-    pub fn carry_out(&mut self, call: &Call) -> Ruling<Answer> {
-        self.require(if call.verb.creates() { Scope::Write } else { Scope::Read })?;
-        let mut answer = match self.repeat(call)? {
-            Some(json) => json.into(),
-            None => self.first_time(call)?,
+impl Verbs<'_> {
+    pub fn carry_out(&mut self, call: &Call) -> Result<Result<Answer, Refusal>, Unready> {
+        let mut answer = match (self.ruling(call), self.records.ready()) {
+            // A refusal may only be for want of a row that is yet to come.
+            (Err(Stop::Unready), _) | (_, Err(Unready)) => return Err(Unready),
+            (Err(Stop::Refused(refusal)), _) => return Ok(Err(refusal)),
+            (Ok(answer), _) => answer,
         };
         if !call.ignored.is_empty() {
-            answer.json.pop();
-            answer.json.extend([r#","ignored":"#, &to_text(&call.ignored), "}"]);
+            add_field(&mut answer.json, "ignored", &to_text(&call.ignored));
         }
-        Ok(answer)
+        Ok(Ok(answer))
     }
 
-    /// The earlier success, if this call has been made before.
-    fn repeat(&mut self, call: &Call) -> Ruling<Option<String>> {
-        let Some(key) = call.input.idempotency_key() else { return Ok(None) };
-        let Some(receipt) = self.ledger.receipt(self.caller.agent, call.verb, key)? else { return Ok(None) };
-        match ((receipt.fingerprint == call.fingerprint).then_some(receipt.success), &call.input) {
-            (Some(Success::Reply(json)), Input::MessagesSend(send)) => Ok(Some(send::sent_before_pruning(send, json))),
-            (Some(Success::Reply(json)), _) => Ok(Some(json)),
-            (Some(Success::Messages { first, count }), Input::MessagesSend(send)) => {
-                Ok(Some(self.sent_before(send, first..first + count)?))
-            }
-            _ => {
-                let detail = format!("The idempotency key {} was used for a call with other content.", quoted(key));
-                Err(Refusal::new(409, "idempotency_conflict", detail).into())
-            }
+    fn ruling(&mut self, call: &Call) -> Ruling<Answer> {
+        self.caller.require(if call.verb.creates() { Scope::Write } else { Scope::Read })?;
+        let (agent, now) = (self.caller.agent, self.records.now.wall);
+        let key = call.input.idempotency_key().map(|key| ReceiptKey {
+            idempotency_key: key.into(),
+            agent,
+            verb: call.verb as i64,
+        });
+        let earlier = key.as_ref().and_then(|key| self.records.receipt(key));
+        if let Some(receipt) = earlier.filter(|receipt| receipt.created_at > now - RECEIPT_LIFETIME_MS) {
+            return Ok(self.repeat(call, receipt)?.into());
         }
-    }
-
-    fn first_time(&mut self, call: &Call) -> Ruling<Answer> {
         if let Some(flaw) = &call.flaw {
             return Err(flaw.clone().into());
         }
-        let (json, messages) = match &call.input {
+        let (json, sent) = match &call.input {
             Input::AgentsList(list) => return Ok(self.list_agents(list)?.into()),
             Input::MessagesRead(read) => return self.read(read),
             Input::MessagesAck(ack) => return Ok(self.ack(ack)?.into()),
             Input::ThreadsOpen(open) => (self.open_thread(open)?, None),
-            Input::MessagesSend(send) => self.send(send).map(|(json, messages)| (json, Some(messages)))?,
+            Input::MessagesSend(send) => self.send(send).map(|(json, sent)| (json, Some(sent)))?,
             Input::HandoffRequest(request) => (self.request_handoff(request)?, None),
             Input::HandoffRespond(respond) => (self.respond_to_handoff(respond)?, None),
         };
-        if let Some(key) = call.input.idempotency_key() {
-            let receipt = Receipt {
-                fingerprint: call.fingerprint,
-                success: messages.unwrap_or_else(|| Success::Reply(json.clone())),
-            };
-            self.ledger.keep_receipt(self.caller.agent, call.verb, key, &receipt)?;
+        if let Some(key) = key {
+            let (reply, sent) = (sent.is_none().then(|| json.clone()), sent.as_ref().map(to_text));
+            self.records.put_receipt(key, Receipt { fingerprint: call.fingerprint, created_at: now, reply, sent });
         }
         Ok(json.into())
     }
 
+    /// The earlier success of a call that has been made before.
+    fn repeat(&self, call: &Call, receipt: &Receipt) -> Result<String, Refusal> {
+        let reply = match &call.input {
+            _ if receipt.fingerprint != call.fingerprint => None,
+            Input::MessagesSend(send) => self.sent_before(send, receipt),
+            _ => receipt.reply.clone(),
+        };
+        reply.ok_or_else(|| {
+            let key = quoted(call.input.idempotency_key().unwrap_or_default());
+            Refusal::new(
+                409,
+                "idempotency_conflict",
+                format!("The idempotency key {key} was used for a call with other content."),
+            )
+        })
+    }
+
     fn open_thread(&mut self, open: &ThreadsOpen) -> Ruling<String> {
-        let id = self.ledger.add_thread(self.caller.agent, open)?;
-        Ok(to_text(&ThreadReply { thread: self.ledger.thread(id.key)?, ignored: None }))
+        self.records.ready()?;
+        let id =
+            self.records.add_thread(self.caller.agent, open.subject.clone(), open.project.clone(), open.intent.clone());
+        let thread = self.records.thread(id.key).ok_or(Unready)?;
+        Ok(to_text(&ThreadReply { thread: views::thread(self.records, thread), ignored: None }))
     }
 
     fn ack(&mut self, ack: &MessagesAck) -> Ruling<String> {
-        let found = self.ledger.find_message(self.caller.org, &ack.message)?;
-        let mut message = found.filter(|message| message.recipient == self.caller.agent).ok_or_else(|| {
-            Refusal::new(
-                404,
-                "unknown_message",
-                format!("You have no message {}. Only its recipient can ack one.", quoted(&ack.message)),
-            )
+        let found = self.records.find_message(self.caller.org, &ack.message);
+        let message = found.filter(|message| message.recipient == self.caller.agent).cloned().ok_or_else(|| {
+            let detail = format!("You have no message {}. Only its recipient can ack one.", quoted(&ack.message));
+            Refusal::new(404, "unknown_message", detail)
         })?;
-        self.ledger.mark_acked(&mut message)?;
-        Ok(self.ledger.message_reply(&[message], false)?)
+        let body = self.records.body(message.body);
+        self.records.ready()?;
+        let acked = Message { acked_at: message.acked_at.or(Some(self.records.now.wall)), ..message.clone() };
+        let reply = [r#"{"message":"#, &message::shown(&acked, body), "}"].concat();
+        self.records.mark_acked(&message);
+        Ok(reply)
     }
 
-    fn require(&self, scope: Scope) -> Result<(), Refusal> {
-        match self.caller.scopes.has(scope) {
-            true => Ok(()),
-            false => Err(Refusal::new(403, "insufficient_scope", "The token lacks a scope.").requiring(scope)),
-        }
-    }
-
-    fn thread(&mut self, text: &str) -> Ruling<Id> {
-        Ok(self.ledger.find_thread(self.caller.org, text)?.ok_or_else(|| unknown_thread(text))?)
-    }
-}
-
-/// Names the lookups that a call will make, so that a whole group's can share one trip to the database.
-pub fn foresee(ledger: &mut Ledger, caller: Caller, call: &Call) {
-    if !ledger.store.is_remote() {
-        return;
-    }
-    if let Some(key) = call.input.idempotency_key() {
-        ledger.expect_receipt(caller.agent, call.verb, key);
-    }
-    match &call.input {
-        Input::MessagesSend(send) => {
-            ledger.expect_counter(caller.org);
-            if let Some(Recipients::One(address)) = &send.to {
-                ledger.expect_mail_for(caller.org, address);
-            }
-        }
-        Input::MessagesAck(_) => ledger.expect_counter(caller.agent),
-        _ => {}
+    fn thread(&self, text: &str) -> Result<&Thread, Refusal> {
+        self.records.find_thread(self.caller.org, text).ok_or_else(|| unknown_thread(text))
     }
 }
 
@@ -150,16 +163,8 @@ fn unknown_thread(text: &str) -> Refusal {
     Refusal::new(404, "unknown_thread", format!("There is no thread {}.", quoted(text)))
 }
 
-/// Ends the organisation's runs, leases and offers whose time is up. Anything that looks at those calls this first.
-pub fn apply_deadlines(ledger: &mut Ledger, org: Key) -> StoreResult<()> {
-    if !ledger.swept.insert(org) {
-        return Ok(());
-    }
-    for run in ledger.due_runs(ledger.now)?.into_iter().filter(|key| org_of(*key) == org) {
-        runs::time_out(ledger, run)?;
-    }
-    for handoff in ledger.due_handoffs(ledger.now)?.into_iter().filter(|key| org_of(*key) == org) {
-        handoff::expire(ledger, handoff)?;
-    }
-    Ok(())
+/// `object` has a field already, and `value` is JSON.
+fn add_field(object: &mut String, name: &str, value: &str) {
+    object.pop();
+    object.extend([",\"", name, "\":", value, "}"]);
 }

@@ -1,41 +1,47 @@
 //! `messages.read`: which rows a caller may see, and one page of them.
 
 use sortroom_core::json::to_text;
+use sortroom_core::postoffice::Verb;
 use sortroom_core::postoffice::wire::{
     HandoffStatus, MailBox, MessageStatus, MessagesRead, Order, RunStatus, Tier, View,
 };
-use sortroom_core::postoffice::{MAX_PAGE_ROWS, Verb};
 
-use super::{Answer, Ruling, Turn, apply_deadlines, unknown_thread};
+use super::{Answer, Ruling, Verbs, message, unknown_thread, views};
 use crate::Scope;
-use crate::call::is_about_leases;
-use crate::id::{Cursor, Id, KEYS_PER_ORG, Key, SYSTEM};
-use crate::ledger::{Filter, Listing, Span, Topic};
+use crate::call::{is_about_leases, page_rows};
+use crate::id::{Cursor, KEYS_PER_ORG, SYSTEM};
 use crate::limits::MAX_PAGE_BYTES;
 use crate::refusal::{Refusal, quoted};
+use crate::store::{Id, Key, Listing, Query, Topic};
 
-const DEFAULT_PAGE_ROWS: u64 = 25;
 /// Room for the cursor and the brackets.
 const PAGE_FRAME_BYTES: usize = 128;
 
 /// Rows as JSON, with commas between.
-#[derive(Default)]
-pub(super) struct Page(String);
+pub(super) struct Page {
+    json: String,
+    rows_left: usize,
+}
 
 impl Page {
-    pub fn push(&mut self, row: String) {
-        self.0.extend([if self.0.is_empty() { "" } else { "," }, &row]);
+    pub fn new(limit: usize) -> Self {
+        Self { json: String::new(), rows_left: limit }
     }
 
     pub fn has_room(&self) -> bool {
-        self.0.len() < MAX_PAGE_BYTES
+        self.json.len() < MAX_PAGE_BYTES
     }
 
-    /// Adds the row if it fits. The first always does.
-    pub fn offer(&mut self, row: String) -> bool {
-        let fits = self.0.is_empty() || self.0.len() + row.len() + PAGE_FRAME_BYTES <= MAX_PAGE_BYTES;
+    pub fn is_full(&self) -> bool {
+        self.rows_left == 0
+    }
+
+    /// Adds the row if it fits. The first always does, as does one that `must`.
+    pub fn offer(&mut self, row: &str, must: bool) -> bool {
+        let fits = must || self.json.is_empty() || self.json.len() + row.len() + PAGE_FRAME_BYTES <= MAX_PAGE_BYTES;
         if fits {
-            self.push(row);
+            self.json.extend([if self.json.is_empty() { "" } else { "," }, row]);
+            self.rows_left -= 1;
         }
         fits
     }
@@ -45,7 +51,7 @@ fn rejected(detail: impl Into<String>) -> Refusal {
     Refusal::rejected(Verb::MessagesRead, detail)
 }
 
-impl Turn<'_> {
+impl Verbs<'_> {
     pub(super) fn read(&mut self, read: &MessagesRead) -> Ruling<Answer> {
         let listing = match read.view {
             None => Listing::Messages,
@@ -54,131 +60,180 @@ impl Turn<'_> {
             Some(View::Runs) => Listing::Runs,
         };
         if read.r#box == Some(MailBox::All) {
-            self.require(Scope::Observe)?;
+            self.caller.require(Scope::Observe)?;
         }
-        let asked = self.asked_filter(read, listing)?;
-        let mut cursor = self.cursor(read.after.as_deref(), listing)?;
-        let span = self.span(read, listing, cursor.last.key, asked.thread)?;
-
-        let mut page = Page::default();
-        let awaiting = if is_about_leases(read) {
-            self.work_with_leases(read, asked, span, &mut page)?.filter(|_| page.0.is_empty())
-        } else {
-            if matches!(listing, Listing::Runs | Listing::Handoffs) {
-                apply_deadlines(self.ledger, self.caller.org)?;
-            }
-            let sees_all = matches!(read.r#box, Some(MailBox::All | MailBox::Thread));
-            let visible = self.visible(read, listing, asked)?;
-            let one_run = read
-                .id
-                .as_deref()
-                .filter(|_| listing == Listing::Runs)
-                .map(|id| self.visible_run(id, sees_all))
-                .transpose()?;
-            let keys = match read.tier.is_some() || read.order == Some(Order::Tier) {
-                true => self.page_by_tier(read, &visible, span)?,
-                false => self.ledger.page(listing, &visible, span)?,
-            };
-            if matches!(listing, Listing::Messages | Listing::Runs) {
-                self.ledger.expect_messages(&keys);
-            }
-            for key in keys {
-                let Some(id) = self.show(read, listing, key, &mut page)? else { break };
-                cursor.last = id;
-            }
-            match one_run {
-                Some(run) => (run.status == RunStatus::Started).then_some(Topic::Run(run.key)),
-                None if !page.0.is_empty() => None,
-                None if is_own_mail(read) && read.status.is_none() => Some(Topic::Inbox(self.caller.agent)),
-                None => Some(Topic::Org(self.caller.org)),
-            }
+        let mut last = self.position(read.after.as_deref(), listing)?;
+        let asked = self.asked(read, listing, last.key)?;
+        let (page, awaiting) = match is_about_leases(read) {
+            true => self.work_with_leases(read, asked)?,
+            false => self.browse(read, asked, &mut last)?,
         };
-        let name = read.view.map_or("messages", View::word);
-        Ok(Answer { json: format!(r#"{{"{name}":[{}],"cursor":"{cursor}"}}"#, page.0), awaiting })
+        let (name, cursor) =
+            (read.view.map_or("messages", View::word), Cursor { epoch: self.records.epoch_at(last.key), last });
+        let awaiting = awaiting.filter(|topic| page.json.is_empty() || matches!(topic, Topic::Run(_)));
+        Ok(Answer { json: format!(r#"{{"{name}":[{}],"cursor":"{cursor}"}}"#, page.json), awaiting })
     }
 
-    fn page_by_tier(&mut self, read: &MessagesRead, visible: &[Filter], span: Span) -> Ruling<Vec<Key>> {
-        let mut ranked = Vec::new();
-        for key in self.ledger.page(Listing::Messages, visible, Span { limit: 1 << 30, ..span })? {
-            let message = self.ledger.message(key)?;
-            let members = serde_json::from_str::<sortroom_core::json::Members>(&message.doc).ok();
-            let tier = members.and_then(|members| members.read("tier")).unwrap_or(Tier::Normal);
-            ranked.extend(read.tier.is_none_or(|asked| asked == tier).then_some((tier, message.status, key)));
+    /// The page, and what to wait for if it is empty.
+    fn browse(&mut self, read: &MessagesRead, asked: Query, last: &mut Id) -> Ruling<(Page, Option<Topic>)> {
+        let visible = self.visible(read, asked)?;
+        let topic = match read.id.as_deref().filter(|_| asked.listing == Listing::Runs) {
+            Some(id) => {
+                let (request, run) =
+                    self.visible_run(id, matches!(read.r#box, Some(MailBox::All | MailBox::Thread)))?;
+                (run.status == RunStatus::Started).then_some(Topic::Run(request.id.key))
+            }
+            // Only a send can add to these.
+            None if is_own_mail(read) && asked.has_status(MessageStatus::Sent as u8) => {
+                Some(Topic::Inbox(self.caller.agent))
+            }
+            None => Some(Topic::Org(self.caller.org)),
+        };
+        let (mut page, mut shown) = (Page::new(asked.limit), Vec::new());
+        for key in self.keys(read, &visible) {
+            let Some((id, row)) = self.row(asked.listing, key, read.bodies != Some(false)) else { continue };
+            if !page.offer(&row, false) {
+                break;
+            }
+            shown.push(id);
+            if page.is_full() {
+                break;
+            }
         }
-        if read.order == Some(Order::Tier) {
-            ranked.sort_unstable();
+        self.records.ready()?;
+        *last = shown.last().copied().unwrap_or(*last);
+        for id in shown.into_iter().filter(|_| is_own_mail(read) && read.peek != Some(true)) {
+            self.records.message(id.key).cloned().inspect(|message| self.records.mark_read(message));
         }
-        Ok(ranked.into_iter().map(|(_, _, key)| key).take(span.limit).collect())
+        Ok((page, topic))
     }
 
-    /// Adds a row to the page and returns its id, unless the page is full.
-    fn show(&mut self, read: &MessagesRead, listing: Listing, key: Key, page: &mut Page) -> Ruling<Option<Id>> {
-        let with_bodies = read.bodies != Some(false);
+    /// The first keys that meet any of the queries, in the read's order.
+    pub(super) fn keys(&self, read: &MessagesRead, queries: &[Query]) -> Vec<Key> {
+        if let Some(text) = &read.id {
+            let meets = |id: &Id| {
+                queries.iter().any(|query| {
+                    self.id_at(query.listing, id.key) == Some(*id) && self.records.matches(query, id.key) == Some(true)
+                })
+            };
+            return Vec::from_iter(Id::parse(text, self.caller.org).filter(meets).map(|id| id.key));
+        }
+        // The caller's other calls in the group may ack, mark or take the first rows. One fetch is to serve them all.
+        let page = |query: &Query| {
+            let may_shrink = query.statuses != Query::ANY_STATUS || matches!(query.listing, Listing::FreeRuns(_));
+            let limit = query.limit + if may_shrink { self.reach.saturating_sub(page_rows(read)) } else { 0 };
+            self.records.page(&Query { limit, ..*query }, query.limit, self.was_empty)
+        };
+        let mut keys: Vec<Key> = queries.iter().flat_map(page).collect();
+        if queries.len() > 1 && read.order != Some(Order::Tier) {
+            keys.sort_unstable_by_key(|key| if read.order == Some(Order::Newest) { -key } else { *key });
+            keys.dedup();
+        }
+        // A rule that is to start again looks up all of them, since the calls before it have yet to take theirs.
+        if self.records.ready().is_ok() {
+            keys.truncate(queries.first().map_or(0, |query| query.limit));
+        }
+        keys
+    }
+
+    /// None if the rule is not ready, in which case this only looks up what the row needs.
+    fn row(&self, listing: Listing, key: Key, with_bodies: bool) -> Option<(Id, String)> {
+        let records = &*self.records;
         let row = match listing {
             Listing::Messages => {
-                let message = self.ledger.message(key)?;
-                let body = self.ledger.body(message.body.filter(|_| with_bodies))?;
-                let fits = page.offer(message.json(body.as_deref(), None));
-                if fits && is_own_mail(read) && read.peek != Some(true) {
-                    self.ledger.mark_read(&message)?;
-                }
-                return Ok(fits.then_some(message.id));
+                let message = records.message(key)?;
+                let body = records.body(message.body.filter(|_| with_bodies));
+                records.ready().ok().map(|()| (message.id, message::shown(message, body)))
             }
-            Listing::Threads => to_text(&self.ledger.thread(key)?),
+            Listing::Threads => {
+                records.last_message_at(key);
+                records.thread(key).map(|thread| (thread.id, to_text(&views::thread(records, thread))))
+            }
             Listing::Handoffs => {
-                let handoff = self.ledger.handoff(key)?;
-                to_text(&self.ledger.handoff_row(&handoff)?)
+                records.handoff(key).map(|handoff| (handoff.id, to_text(&views::handoff(records, handoff))))
             }
-            Listing::Runs | Listing::FreeRuns => {
-                let run = self.ledger.run(key)?;
-                to_text(&self.ledger.run_row(&run, with_bodies)?)
+            Listing::Runs | Listing::FreeRuns(_) => {
+                let request = records.message(key)?;
+                Some((request.id, to_text(&views::run(records, request, request.run?, with_bodies))))
             }
         };
-        Ok(self.ledger.nonce_at(listing, key)?.filter(|_| page.offer(row)).map(|nonce| Id { key, nonce }))
+        row.filter(|_| records.ready().is_ok())
     }
 
-    fn asked_filter(&mut self, read: &MessagesRead, listing: Listing) -> Ruling<Filter> {
-        if listing == Listing::Threads && (read.from.is_some() || read.to.is_some() || read.status.is_some()) {
-            return Err(rejected("Threads have no `from`, `to` or `status` to filter on.").into());
+    fn id_at(&self, listing: Listing, key: Key) -> Option<Id> {
+        match listing {
+            Listing::Threads => self.records.thread(key).map(|thread| thread.id),
+            Listing::Handoffs => self.records.handoff(key).map(|handoff| handoff.id),
+            _ => self.records.message(key).map(|message| message.id),
         }
-        let statuses: Vec<_> = match listing {
-            Listing::Handoffs => HandoffStatus::ALL.iter().map(|status| status.word()).collect(),
-            Listing::Runs => RunStatus::ALL.iter().map(|status| status.word()).collect(),
-            _ => MessageStatus::ALL.iter().map(|status| status.word()).collect(),
+    }
+
+    fn asked(&self, read: &MessagesRead, listing: Listing, after: Key) -> Result<Query, Refusal> {
+        if listing == Listing::Threads && (read.from.is_some() || read.to.is_some() || read.status.is_some()) {
+            return Err(rejected("Threads have no `from`, `to` or `status` to filter on."));
+        }
+        let status_bit = |word: &String| {
+            let statuses: Vec<_> = match listing {
+                Listing::Handoffs => HandoffStatus::ALL.iter().map(|status| status.word()).collect(),
+                Listing::Runs => RunStatus::ALL.iter().map(|status| status.word()).collect(),
+                _ => MessageStatus::ALL.iter().map(|status| status.word()).collect(),
+            };
+            let place = statuses.iter().position(|status| status == word);
+            place
+                .map(|place| 1 << place)
+                .ok_or_else(|| rejected(format!("There is no status {}.", quoted(word))).supporting(statuses))
         };
-        let place = |word: &String| {
-            let unknown = || rejected(format!("There is no status {}.", quoted(word))).supporting(statuses.clone());
-            statuses.iter().position(|status| status == word).map(|place| place as i64).ok_or_else(unknown)
+        let statuses = read.status.as_ref().map_or(Ok(Query::ANY_STATUS), status_bit)?;
+        // While the thread is being looked up, the page for its key is too.
+        let thread = read.thread.as_deref().map(|text| match (self.thread(text), self.records.ready()) {
+            (Err(refusal), Err(_)) => Id::parse(text, self.caller.org).map(|id| id.key).ok_or(refusal),
+            (found, _) => found.map(|thread| thread.id.key),
+        });
+        let thread = thread.transpose()?;
+        let sender = match read.from.as_deref() {
+            Some(name) if name.eq_ignore_ascii_case("system") => Some(SYSTEM),
+            name => name.map(|name| self.addressee(name)).transpose()?,
         };
-        Ok(Filter {
-            statuses: read.status.iter().map(place).collect::<Result<_, _>>()?,
-            thread: read.thread.as_deref().map(|thread| self.thread(thread)).transpose()?.map(|thread| thread.key),
-            sender: match read.from.as_deref() {
-                Some(name) if name.eq_ignore_ascii_case("system") => Some(SYSTEM),
-                name => name.map(|name| self.addressee(name)).transpose()?,
-            },
-            recipient: read.to.as_deref().map(|name| self.addressee(name)).transpose()?,
+        let recipient = read.to.as_deref().map(|name| self.addressee(name)).transpose()?;
+        let (org, newest_first) = (self.caller.org, read.order == Some(Order::Newest));
+        let (mut above, mut below) =
+            if newest_first && after != org { (org, after) } else { (after, org + KEYS_PER_ORG) };
+        if let (Some(thread), Listing::Threads) = (thread, listing) {
+            (above, below) = (above.max(thread - 1), below.min(thread + 1));
+        }
+        Ok(Query {
+            listing,
+            thread,
+            sender,
+            recipient,
+            statuses,
+            tier: read.tier,
+            above,
+            below,
+            newest_first,
+            limit: page_rows(read),
         })
     }
 
     /// Narrows what was asked for to what the caller may see. A row that meets any of the results is shown.
-    fn visible(&mut self, read: &MessagesRead, listing: Listing, mut asked: Filter) -> Ruling<Vec<Filter>> {
+    fn visible(&self, read: &MessagesRead, mut asked: Query) -> Result<Vec<Query>, Refusal> {
         let me = Some(self.caller.agent);
-        if is_own_mail(read) && asked.statuses.is_empty() {
-            asked.statuses = vec![MessageStatus::Sent as i64, MessageStatus::Read as i64];
+        if is_own_mail(read) && read.status.is_none() {
+            asked.statuses = Query::UNACKED;
         }
-        let from_me = (asked.sender.or(me) == me).then(|| Filter { sender: me, ..asked.clone() });
-        let to_me = (asked.recipient.or(me) == me).then(|| Filter { recipient: me, ..asked.clone() });
-        Ok(match (read.r#box, listing) {
+        let from_me = (asked.sender.or(me) == me).then_some(Query { sender: me, ..asked });
+        let to_me = (asked.recipient.or(me) == me).then_some(Query { recipient: me, ..asked });
+        Ok(match (read.r#box, asked.listing) {
             (Some(MailBox::All), _) => vec![asked],
             (Some(MailBox::Thread), _) => {
-                let (Some(thread), Some(text)) = (asked.thread, &read.thread) else {
-                    return Err(rejected("`box: \"thread\"` needs a `thread`.").into());
-                };
-                if !self.caller.scopes.has(Scope::Observe) && !self.ledger.is_participant(thread, self.caller.agent)? {
-                    return Err(unknown_thread(text).into());
+                let text = read.thread.as_deref().ok_or_else(|| rejected("`box: \"thread\"` needs a `thread`."))?;
+                if self.thread(text).is_ok_and(|thread| !self.may_read(thread)) {
+                    return Err(unknown_thread(text));
                 }
                 vec![asked]
+            }
+            (None, Listing::Messages) if read.order == Some(Order::Tier) => {
+                to_me.into_iter().flat_map(by_tier).collect()
             }
             (None, Listing::Messages) | (_, Listing::Threads) => to_me.into_iter().collect(),
             (Some(MailBox::Sent), _) => from_me.into_iter().collect(),
@@ -186,39 +241,31 @@ impl Turn<'_> {
         })
     }
 
-    fn cursor(&mut self, after: Option<&str>, listing: Listing) -> Ruling<Cursor> {
+    /// The last row that an earlier page showed, or the organisation's own key before any.
+    fn position(&self, after: Option<&str>, listing: Listing) -> Ruling<Id> {
         let org = self.caller.org;
-        let epoch = self.ledger.epoch(org)?;
-        let Some(after) = after else { return Ok(Cursor { epoch, last: Id { key: org, nonce: 0 } }) };
-        // The last two checks catch a database that was put back from a copy without our knowing.
-        if let Some(cursor) = Cursor::parse(after, org).filter(|cursor| cursor.epoch == epoch)
-            && cursor.last.key <= self.ledger.counter(org)?
-            && self.ledger.nonce_at(listing, cursor.last.key)?.is_none_or(|nonce| nonce == cursor.last.nonce)
-        {
-            return Ok(cursor);
-        }
+        let Some(after) = after else { return Ok(Id { key: org, nonce: 0 }) };
+        // The nonce catches even a server that was put back from a snapshot along with its database.
+        let is_ours = |Cursor { epoch, last }: &Cursor| {
+            self.was_empty
+                || (last.key == org || self.id_at(listing, last.key).is_none_or(|id| id == *last))
+                    && last.key <= self.records.head(org).last_key
+                    && *epoch == self.records.epoch_at(last.key)
+        };
+        // What is not yet known cannot refuse it, and the page is to be looked up meanwhile.
+        let cursor = Cursor::parse(after, org).filter(|cursor| is_ours(cursor) || self.records.ready().is_err());
         let detail = "The cursor is from another database, or from before a restore. Read again without `after`.";
-        Err(Refusal::new(400, "unknown_cursor", detail).into())
+        Ok(cursor.ok_or_else(|| Refusal::new(400, "unknown_cursor", detail))?.last)
     }
+}
 
-    fn span(&mut self, read: &MessagesRead, listing: Listing, after: Key, thread: Option<Key>) -> Ruling<Span> {
-        let org = self.caller.org;
-        let limit = read.limit.unwrap_or(DEFAULT_PAGE_ROWS).min(MAX_PAGE_ROWS.into()) as usize;
-        let newest_first = read.order == Some(Order::Newest);
-        let (mut above, mut below) =
-            if newest_first && after != org { (org, after) } else { (after, org + KEYS_PER_ORG) };
-        let mut narrow_to = |key: Key| (above, below) = (above.max(key - 1), below.min(key + 1));
-        if let Some(text) = &read.id {
-            match Id::parse(text, org) {
-                Some(id) if self.ledger.nonce_at(listing, id.key)? == Some(id.nonce) => narrow_to(id.key),
-                _ => narrow_to(org),
-            }
-        }
-        if let (Some(thread), Listing::Threads) = (thread, listing) {
-            narrow_to(thread);
-        }
-        Ok(Span { above, below, newest_first, limit })
-    }
+/// The parts of unacked mail, most pressing first, and within a tier new before seen.
+fn by_tier(mail: Query) -> impl Iterator<Item = Query> {
+    let tiers = Tier::ALL.iter().filter(move |tier| mail.tier.is_none_or(|asked| asked == **tier));
+    let parts = tiers.flat_map(move |tier| {
+        [0, 1].map(|status| Query { tier: Some(*tier), statuses: mail.statuses & 1 << status, ..mail })
+    });
+    parts.filter(|part| part.statuses != 0)
 }
 
 fn is_own_mail(read: &MessagesRead) -> bool {

@@ -1,114 +1,171 @@
 //! `messages.send`.
 
-use std::ops::Range;
-
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sortroom_core::json::{Members, to_text};
 use sortroom_core::postoffice::Verb;
-use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, SendIntent, ThreadsOpen};
+use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, RunStatus, SendIntent};
 
-use super::{Ruling, Turn};
+use super::message::{Content, Draft, shown_new};
+use super::{Ruling, Verbs, add_field};
 use crate::Scope;
-use crate::id::{Id, Key, SYSTEM};
-use crate::ledger::{Content, Letter, MessageRecord, Success};
+use crate::id::SYSTEM;
 use crate::limits::{MAX_ANSWER_BYTES, MAX_RECIPIENTS, MAX_UNACKED};
+use crate::records::Unready;
 use crate::refusal::{Refusal, quoted};
+use crate::store::{Id, Key, Message, Receipt, Run};
 use crate::time::iso;
+
+/// All of a send's reply that a repeat of the call cannot supply, so that its receipt needs no message: the time; the
+/// thread's key and nonce; each copy's key, nonce and recipient; those who were offline; and an outcome's whole `doc`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sent(i64, Key, i64, Vec<(Key, i64, Key)>, Vec<Key>, Option<Box<RawValue>>);
 
 fn rejected(detail: impl Into<String>) -> Refusal {
     Refusal::rejected(Verb::MessagesSend, detail)
 }
 
-impl Turn<'_> {
+impl Verbs<'_> {
     /// The reply, and what to remember of it.
-    pub(super) fn send(&mut self, send: &MessagesSend) -> Ruling<(String, Success)> {
-        let messages = match send.outcome {
-            Some(outcome) => vec![self.end_run(send, outcome)?],
+    pub(super) fn send(&mut self, send: &MessagesSend) -> Ruling<(String, Sent)> {
+        let (thread, messages) = match send.outcome {
+            Some(outcome) => self.end_run(send, outcome).map(|(thread, told)| (thread, vec![told]))?,
             None => self.post_copies(send)?,
         };
-        let success = Success::Messages { first: messages[0].id.key, count: messages.len() as i64 };
-        let reply = self.ledger.message_reply(&messages, wants_list(send))?;
-        let offline = self.offline(&messages.iter().map(|message| message.recipient).collect::<Vec<_>>())?;
-        if offline.is_empty() {
-            return Ok((reply, success));
-        }
-        let reply = format!(r#"{},"offline":{}}}"#, &reply[..reply.len() - 1], to_text(&offline));
-        Ok((reply.clone(), Success::Reply(reply)))
+        let is_online = |agent: &Key| {
+            self.records.agent(*agent).is_some_and(|agent| self.presence.is_online(agent, self.records.now))
+        };
+        // The sender of an outcome has nothing to wait for.
+        let offline: Vec<Key> = messages
+            .iter()
+            .map(|message| message.recipient)
+            .filter(|agent| send.outcome.is_none() && !is_online(agent))
+            .collect();
+        let docs: Vec<_> = messages.iter().map(|message| &*message.doc).collect();
+        let reply = self.reply(send, &docs, self.records.body(messages[0].body), &offline);
+        let copies = messages.iter().map(|message| (message.id.key, message.id.nonce, message.recipient)).collect();
+        let doc = send.outcome.and_then(|_| RawValue::from_string(docs[0].into()).ok());
+        Ok((reply, Sent(self.records.now.wall, thread.key, thread.nonce, copies, offline, doc)))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
-    pub(super) fn sent_before(&mut self, send: &MessagesSend, keys: Range<Key>) -> Ruling<String> {
-        let messages: Result<Vec<_>, _> =
-            keys.map(|key| self.ledger.message(key).map(MessageRecord::into_unread)).collect();
-        Ok(self.ledger.message_reply(&messages?, wants_list(send))?)
+    pub(super) fn sent_before(&self, send: &MessagesSend, receipt: &Receipt) -> Option<String> {
+        // A prune of schema 1 left the whole reply, and always with the list.
+        if let Some(reply) = &receipt.reply {
+            let first = || {
+                Some(
+                    [r#"{"message":"#, serde_json::from_str::<Members>(reply).ok()?.get("message")?.get(), "}"]
+                        .concat(),
+                )
+            };
+            return if wants_list(send) { Some(reply.clone()) } else { first() };
+        }
+        let Sent(at, key, nonce, copies, offline, doc) = serde_json::from_str(receipt.sent.as_deref()?).ok()?;
+        let (draft, created_at) = (self.draft(send, Id { key, nonce }, at), iso(at));
+        let docs: Vec<String> = match doc.filter(|_| send.outcome.is_some()) {
+            Some(doc) => vec![doc.get().into()],
+            None => copies
+                .iter()
+                .map(|&(key, nonce, recipient)| draft.doc(self.records, Id { key, nonce }, recipient, &created_at))
+                .collect(),
+        };
+        let docs: Vec<_> = docs.iter().map(String::as_str).collect();
+        Some(self.reply(send, &docs, long_text(send).map(to_text).as_deref(), &offline))
     }
 
-    fn post_copies(&mut self, send: &MessagesSend) -> Ruling<Vec<MessageRecord>> {
-        let answered = send.reply_to.as_deref().map(|id| self.answered(id)).transpose()?;
-        let recipients = self.recipients(send.to.as_ref(), answered.as_ref())?;
-        let deadline_at = send.deadline_ms.map(|ms| self.ledger.now + ms as i64);
-        let content = Content {
-            reply_to: answered.as_ref().map(|answered| answered.id),
-            deadline_ms: send.deadline_ms,
-            deadline_at: deadline_at.map(iso),
-            ..written_by_sender(send)
-        };
-        if recipients.len() > 1 && recipients.len() * to_text(&content).len() > MAX_ANSWER_BYTES {
-            return Err(rejected(
-                "The copies come to more than the limit of 32 MiB. Move long text to `body`, which they share.",
-            )
-            .into());
+    fn reply(&self, send: &MessagesSend, docs: &[&str], body: Option<&str>, offline: &[Key]) -> String {
+        let mut reply = [r#"{"message":"#, &shown_new(docs.first().unwrap_or(&""), body), "}"].concat();
+        if wants_list(send) {
+            let all: Vec<_> = docs.iter().map(|doc| shown_new(doc, None)).collect();
+            add_field(&mut reply, "messages", &format!("[{}]", all.join(",")));
         }
-        recipients.iter().try_for_each(|recipient| self.check_room(*recipient))?;
+        if !offline.is_empty() {
+            let names: Vec<_> = offline.iter().map(|agent| self.records.name_of(*agent)).collect();
+            add_field(&mut reply, "offline", &to_text(&names));
+        }
+        reply
+    }
 
-        // This comes after every other refusal, so that a refused send leaves no thread behind.
-        let thread: Id = match (&send.thread, send.subject.clone(), answered) {
-            (Some(thread), ..) => self.thread(thread)?,
-            (None, Some(subject), _) => {
-                self.ledger.add_thread(self.caller.agent, &ThreadsOpen { subject, ..ThreadsOpen::default() })?
-            }
-            (None, None, Some(answered)) => self.ledger.thread_id(answered.thread)?,
-            (None, None, None) => {
-                return Err(rejected("`thread` is required, unless `reply_to` or `subject` is given.").into());
-            }
+    fn draft<'a>(&self, send: &'a MessagesSend, thread: Id, now: i64) -> Draft<'a> {
+        let content = Content {
+            reply_to: send.reply_to.as_deref().and_then(|id| Id::parse(id, self.caller.org)),
+            deadline_ms: send.deadline_ms,
+            deadline_at: send.deadline_ms.map(|ms| iso(now + ms as i64)),
+            ..written_by_sender(send)
         };
         let intent = match send.intent {
             None | Some(SendIntent::Inform) => Intent::Inform,
             Some(SendIntent::Request) => Intent::Request,
             Some(SendIntent::Respond) => Intent::Respond,
         };
-        let body = send.body.as_ref().map(|body| self.ledger.add_body(self.caller.org, &to_text(body))).transpose()?;
-        let letter = Letter { thread, sender: self.caller.agent, intent, content, body };
-        let mut messages = Vec::with_capacity(recipients.len());
-        for recipient in recipients {
-            let message = self.ledger.post(&letter, recipient)?;
-            if let Some(deadline_at) = deadline_at {
-                self.ledger.start_run(&message, deadline_at)?;
-            }
-            messages.push(message);
+        Draft { thread, sender: self.caller.agent, intent, content, body: None }
+    }
+
+    fn post_copies(&mut self, send: &MessagesSend) -> Ruling<(Id, Vec<Message>)> {
+        let answered = send.reply_to.as_deref().map(|id| self.answered(id)).transpose()?;
+        let recipients = self.recipients(send.to.as_ref(), answered)?;
+        if recipients.len() > 1 && recipients.len() * to_text(&written_by_sender(send)).len() > MAX_ANSWER_BYTES {
+            let detail =
+                "The copies come to more than the limit of 32 MiB. Move long text to `body`, which they share.";
+            return Err(rejected(detail).into());
         }
-        Ok(messages)
+        recipients.iter().try_for_each(|recipient| self.check_room(*recipient))?;
+        let thread = match (&send.thread, &send.subject, answered) {
+            (Some(thread), ..) => self.thread(thread)?.id,
+            (None, None, Some(answered)) => self.records.thread(answered.thread).ok_or(Unready)?.id,
+            (None, None, None) => {
+                return Err(rejected("`thread` is required, unless `reply_to` or `subject` is given.").into());
+            }
+            (None, Some(subject), _) => {
+                self.records.ready()?;
+                self.records.add_thread(self.caller.agent, subject.clone(), None, None)
+            }
+        };
+        self.records.ready()?;
+
+        let now = self.records.now.wall;
+        let body = long_text(send).map(|body| self.records.add_body(self.caller.org, to_text(body)));
+        let draft = Draft { body, ..self.draft(send, thread, now) };
+        let post = |recipient| {
+            let message = draft.post(self.records, recipient);
+            if let Some(deadline_at) = send.deadline_ms.map(|ms| now + ms as i64) {
+                let run = Run {
+                    status: RunStatus::Started,
+                    deadline_at,
+                    attempts: 0,
+                    lease: None,
+                    ended_at: None,
+                    text: None,
+                };
+                self.records.put_run(&message, run);
+            }
+            message
+        };
+        Ok((thread, recipients.into_iter().map(post).collect()))
     }
 
     /// A message can be answered by anyone who may read it.
-    fn answered(&mut self, id: &str) -> Ruling<MessageRecord> {
-        if let Some(message) = self.ledger.find_message(self.caller.org, id)?
-            && (self.caller.scopes.has(Scope::Observe)
-                || self.ledger.is_participant(message.thread, self.caller.agent)?)
-        {
-            return Ok(message);
-        }
-        Err(Refusal::new(404, "unknown_message", format!("There is no message {} in your threads.", quoted(id))).into())
+    fn answered(&self, id: &str) -> Result<&Message, Refusal> {
+        let may_read =
+            |message: &&Message| self.records.thread(message.thread).is_some_and(|thread| self.may_read(thread));
+        self.records.find_message(self.caller.org, id).filter(may_read).ok_or_else(|| {
+            Refusal::new(404, "unknown_message", format!("There is no message {} in your threads.", quoted(id)))
+        })
+    }
+
+    pub(super) fn may_read(&self, thread: &crate::store::Thread) -> bool {
+        self.caller.scopes.has(Scope::Observe) || thread.participants.contains_key(&self.caller.agent)
     }
 
     /// At least one, each once.
-    fn recipients(&mut self, to: Option<&Recipients>, answered: Option<&MessageRecord>) -> Ruling<Vec<Key>> {
+    fn recipients(&self, to: Option<&Recipients>, answered: Option<&Message>) -> Result<Vec<Key>, Refusal> {
         let me = self.caller.agent;
         let mut recipients = Vec::new();
         match (to, answered) {
             (Some(Recipients::One(name)), _) if name == "*" => {
-                recipients
-                    .extend(self.ledger.reachable_agents(self.caller.org)?.into_iter().filter(|agent| *agent != me));
+                let reachable =
+                    self.records.agents(self.caller.org).filter(|agent| agent.has_token(self.records.now.wall));
+                recipients.extend(reachable.map(|agent| agent.id.key).filter(|agent| *agent != me));
             }
             (Some(Recipients::One(name)), _) => recipients.push(self.addressee(name)?),
             (Some(Recipients::Many(names)), _) => {
@@ -120,25 +177,25 @@ impl Turn<'_> {
             (None, Some(answered)) if answered.sender == me => recipients.push(answered.recipient),
             (None, Some(answered)) if answered.sender != SYSTEM => recipients.push(answered.sender),
             (None, Some(_)) => {
-                return Err(rejected("`to` is required, since the post office itself sent that message.").into());
+                return Err(rejected("`to` is required, since the post office itself sent that message."));
             }
-            (None, None) => return Err(rejected("`to` is required, unless `reply_to` is given.").into()),
+            (None, None) => return Err(rejected("`to` is required, unless `reply_to` is given.")),
         }
         match recipients.len() {
-            0 => Err(rejected("`to` comes to nobody.").into()),
+            0 => Err(rejected("`to` comes to nobody.")),
             1..=MAX_RECIPIENTS => Ok(recipients),
-            count => Err(rejected(format!("`to` comes to {count} agents; the limit is {MAX_RECIPIENTS}.")).into()),
+            count => Err(rejected(format!("`to` comes to {count} agents; the limit is {MAX_RECIPIENTS}."))),
         }
     }
 
     /// Outcomes and notices skip this check, since dropping one would leave someone waiting.
-    pub(super) fn check_room(&mut self, recipient: Key) -> Ruling<()> {
-        if self.ledger.counter(recipient)? < MAX_UNACKED {
+    pub(super) fn check_room(&self, recipient: Key) -> Result<(), Refusal> {
+        if self.records.unacked(recipient) < MAX_UNACKED {
             return Ok(());
         }
         let detail =
-            format!("{} has {MAX_UNACKED} unacked messages, which is the limit.", self.ledger.name_of(recipient)?);
-        Err(Refusal::new(429, "mailbox_full", detail).into())
+            format!("{} has {MAX_UNACKED} unacked messages, which is the limit.", self.records.name_of(recipient));
+        Err(Refusal::new(429, "mailbox_full", detail))
     }
 }
 
@@ -146,14 +203,9 @@ fn wants_list(send: &MessagesSend) -> bool {
     !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*"))
 }
 
-/// A prune cannot tell how `to` was written, so the reply that it keeps for a send always has the list.
-pub(super) fn sent_before_pruning(send: &MessagesSend, kept: String) -> String {
-    match serde_json::from_str::<Members>(&kept).ok().and_then(|reply| reply.read::<Box<RawValue>>("message")) {
-        Some(message) if !wants_list(send) && !kept.contains(r#","offline":["#) => {
-            [r#"{"message":"#, message.get(), "}"].concat()
-        }
-        _ => kept,
-    }
+/// An answer may come as the summary alone. It then serves as the body too, so that readers look in one place.
+pub(super) fn long_text(send: &MessagesSend) -> Option<&str> {
+    send.body.as_deref().or(send.summary.as_deref().filter(|summary| send.outcome.is_some() && !summary.is_empty()))
 }
 
 pub(super) fn written_by_sender(send: &MessagesSend) -> Content<'_> {

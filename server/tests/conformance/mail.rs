@@ -1,7 +1,7 @@
 //! Text, idempotency, limits and transactions.
 
 use serde_json::{Value, json};
-use sortroom_server::store::{Param, StoreError};
+use sortroom_server::store::{Changes, Lookups, StoreError};
 
 use crate::office::{Database, Office, delegation, send};
 
@@ -56,6 +56,41 @@ fn an_idempotency_key_lives_for_24_hours() {
 }
 
 #[test]
+fn receipts_go_by_themselves_once_they_have_run_out() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    for key in ["old", "young"] {
+        office.ok("ann", send(&thread, json!({"idempotency_key": key})));
+        office.now += DAY_MS / 2;
+    }
+    office.pass(1);
+    let kept = office.database.open().receipt_ages(&Default::default(), 10).unwrap();
+    assert_eq!(Vec::from_iter(kept.iter().map(|(key, _)| &*key.idempotency_key)), ["young"]);
+}
+
+#[test]
+fn a_send_names_those_who_are_offline_and_its_repeat_does_the_same() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let to_both = |key: &str| send(&thread, json!({"to": ["cy", "bob"], "idempotency_key": key}));
+    let first = office.ok("ann", to_both("first"));
+    assert_eq!(first["offline"], json!(["cy", "bob"]));
+    for agent in ["bob", "cy"] {
+        office.ok(agent, json!({"verb": "agents.list"}));
+    }
+    office.server = 1;
+    assert_eq!(office.ok("ann", to_both("first")), first);
+    assert_eq!(office.ok("ann", to_both("second")).get("offline"), None);
+
+    let token = office.engines[0].admin().tokens().unwrap().into_iter().find(|token| token.agent == "cy").unwrap();
+    office.engines[0].admin().revoke_token(&token.id).unwrap();
+    assert_eq!(office.ok("ann", to_both("third"))["offline"], json!(["cy"]));
+    assert_eq!(office.ok("ann", json!({"verb": "agents.list"}))["agents"][2]["has_token"], false);
+    office.now += 60_001;
+    assert_eq!(office.ok("ann", to_both("fourth"))["offline"], json!(["cy", "bob"]));
+}
+
+#[test]
 fn a_repeat_within_one_group_is_stored_once() {
     let mut office = Office::new();
     let thread = office.open_thread("ann");
@@ -88,8 +123,13 @@ fn a_mailbox_holds_a_million_unacked_messages() {
     let mut office = Office::new();
     let thread = office.open_thread("ann");
     let run = office.ok("bob", send(&thread, json!({"to": "ann", "intent": "request", "deadline_ms": 1000})));
-    let sql = "UPDATE counters SET value = ?1 WHERE key = (SELECT key FROM agents WHERE name = ?2)";
-    office.database.open().execute(sql, &[Param::Int(999_999), Param::Text("bob")]).unwrap();
+    let mut store = office.database.open();
+    let directories = vec![store.orgs().unwrap()[0].key];
+    let agents = store.fetch(&Lookups { directories, ..Lookups::default() }).unwrap().directories.remove(0).agents;
+    let bob = agents.iter().find(|agent| agent.name == "bob").unwrap().id.key;
+    store.begin(&[]).unwrap();
+    store.write(Changes { counters: [(bob, 999_999)].into(), ..Changes::default() }).unwrap();
+    store.commit(&[]).unwrap();
 
     let replies = office.group(&[("ann", send(&thread, json!({}))), ("cy", send(&thread, json!({})))]);
     assert_eq!([replies[0].0, replies[1].0], [200, 429]);
@@ -113,21 +153,60 @@ fn a_mailbox_holds_a_million_unacked_messages() {
 fn a_failed_statement_undoes_its_whole_transaction() {
     let database = Database::new();
     let mut store = database.open();
-    let insert = "INSERT INTO bodies (key, json) VALUES (?1, ?2)";
+    let bodies = |keys: &[i64]| Changes {
+        bodies: keys.iter().map(|key| (*key, "secret".into())).collect(),
+        ..Changes::default()
+    };
     let mut write = |keys: &[i64]| -> Result<(), StoreError> {
-        let outcome = store.begin(&[0]).and_then(|()| {
-            keys.iter().try_for_each(|key| store.execute(insert, &[Param::Int(*key), Param::Text("secret")]))?;
-            store.commit(&[])
-        });
+        let outcome = store.begin(&[0]).and_then(|()| store.write(bodies(keys))).and_then(|()| store.commit(&[]));
         outcome.inspect_err(|_| store.rollback())
     };
     write(&[1]).unwrap();
     assert!(!write(&[2, 1, 3]).unwrap_err().to_string().contains("secret"));
     write(&[4]).unwrap();
 
+    let stored = |store: &mut dyn sortroom_server::store::Store| -> Vec<bool> {
+        let found = store.fetch(&Lookups { bodies: (1..=5).collect(), ..Lookups::default() }).unwrap();
+        found.bodies.iter().map(Option::is_some).collect()
+    };
     store.begin(&[0]).unwrap();
-    store.execute(insert, &[Param::Int(5), Param::Text("")]).unwrap();
-    assert_eq!(store.ints("SELECT key FROM bodies ORDER BY key", &[]).unwrap(), [1, 4, 5]);
+    store.write(bodies(&[5])).unwrap();
+    assert_eq!(stored(&mut *store), [true, false, false, true, true]);
     store.rollback();
-    assert_eq!(store.ints("SELECT key FROM bodies ORDER BY key", &[]).unwrap(), [1, 4]);
+    assert_eq!(stored(&mut *store), [true, false, false, true, false]);
+}
+
+#[test]
+fn mail_can_be_read_by_tier_and_new_before_seen_on_either_side_of_the_index() {
+    let mut office = Office::new();
+    let thread = office.open_thread("ann");
+    let mut expected = Vec::new();
+    for round in 0..2 {
+        for (rank, tier) in ["critical", "urgent", "normal", "deferred"].into_iter().enumerate().rev() {
+            for is_seen in [true, false] {
+                let id = office.ok("ann", send(&thread, json!({"tier": tier})))["message"]["id"].take();
+                if is_seen {
+                    office.ok("bob", json!({"verb": "messages.read", "id": id}));
+                }
+                expected.push(((rank, is_seen, round), id));
+            }
+        }
+        if round == 0 {
+            office.group(&vec![("ann", send(&thread, json!({"to": "cy"}))); 100]);
+            office.pass(1500);
+        }
+    }
+    expected.sort_by_key(|(rank, _)| *rank);
+    let mut ids = |more: Value| -> Vec<Value> {
+        let mut read = json!({"verb": "messages.read", "peek": true});
+        read.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        office.ok("bob", read)["messages"].as_array().unwrap().iter().map(|message| message["id"].clone()).collect()
+    };
+    let those = |is_meant: fn(usize, bool) -> bool| -> Vec<Value> {
+        expected.iter().filter(|((rank, is_seen, _), _)| is_meant(*rank, *is_seen)).map(|(_, id)| id.clone()).collect()
+    };
+    assert_eq!(ids(json!({"order": "tier"})), those(|_, _| true));
+    assert_eq!(ids(json!({"order": "tier", "limit": 3})), those(|_, _| true)[..3]);
+    assert_eq!(ids(json!({"order": "tier", "status": "sent"})), those(|_, is_seen| !is_seen));
+    assert_eq!(ids(json!({"tier": "urgent", "status": "read"})), those(|rank, is_seen| rank == 1 && is_seen));
 }

@@ -1,5 +1,7 @@
 //! What every store must do. It runs on SQLite, or on the PostgreSQL at `SORTROOM_TEST_POSTGRES` if that is set.
 
+mod groups;
+mod leases;
 mod mail;
 mod model;
 mod office;

@@ -198,7 +198,8 @@ impl Model<'_> {
     }
 
     fn step(&mut self) -> Option<()> {
-        self.office.now += 1;
+        // After a pause, history is indexed however short it is.
+        self.office.now += if self.random.random_ratio(1, 100) { 1500 } else { 1 };
         self.office.server = self.random.random_range(0..2);
         match self.random.random_range(0..40) {
             0 => self.open_thread(),
@@ -259,7 +260,7 @@ fn boxes_views_filters_order_and_cursors_agree_with_a_simple_model() {
         let (random, lists) = (StdRng::seed_from_u64(seed), Default::default());
         let mut model = Model { office: &mut office, random, lists, readers: Vec::new(), rows_compared: 0 };
         model.open_thread();
-        // A long history makes a page take another way through the indexes.
+        // Enough for history to be indexed in the middle of the steps.
         for _ in 0..if seed % 10 == 0 { 2000 } else { 0 } {
             model.send(false);
         }

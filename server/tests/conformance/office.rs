@@ -1,6 +1,7 @@
 //! Two engines on one new database, and a clock that only the test moves.
 
 use std::collections::HashMap;
+use std::process::Command;
 
 use futures_channel::oneshot::Receiver;
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use sortroom_server::Reply;
 use sortroom_server::admin::NewToken;
 use sortroom_server::call::Request;
 use sortroom_server::engine::{Engine, Job};
-use sortroom_server::store::{self, Store};
+use sortroom_server::store::{self, Opening, Store};
 use tempfile::TempDir;
 
 pub const AGENTS: [&str; 3] = ["ann", "bob", "cy"];
@@ -24,7 +25,10 @@ impl Database {
         let location = match std::env::var("SORTROOM_TEST_POSTGRES") {
             Ok(url) => {
                 let name = format!("test_{:x}", getrandom::u64().unwrap());
-                store::open(&url).unwrap().execute(&format!("CREATE DATABASE {name}"), &[]).unwrap();
+                let created = Command::new("psql")
+                    .args(["--quiet", "--command", &format!("CREATE DATABASE {name}"), &url])
+                    .status();
+                assert!(created.unwrap().success());
                 format!("{}/{name}", url.rsplit_once('/').unwrap().0)
             }
             Err(_) => folder.path().join("office.db").to_str().unwrap().to_owned(),
@@ -33,7 +37,7 @@ impl Database {
     }
 
     pub fn open(&self) -> Box<dyn Store> {
-        store::open(&self.location).unwrap()
+        store::open(&self.location, Opening::Migrate).unwrap()
     }
 }
 
@@ -87,6 +91,16 @@ impl Office {
             }
             self.now = self.engines.iter().map(Engine::next_due).fold(end, i64::min).max(self.now + 1);
         }
+    }
+
+    /// How often the server that takes the calls has gone to its store for rows.
+    pub fn fetches(&self) -> u64 {
+        self.engines[self.server].fetches()
+    }
+
+    /// A server that has just started, in place of the one that takes the calls.
+    pub fn restart(&mut self) {
+        self.engines[self.server] = Engine::new(self.database.open(), None);
     }
 
     pub fn group(&mut self, calls: &[(&str, Value)]) -> Vec<(u16, Value)> {

@@ -83,8 +83,9 @@ fn a_lease_lapses_on_every_server() {
     office.ok("ann", delegation(&thread, 60_000));
     let take = json!({"verb": "messages.read", "lease_ms": 1000});
     let lease = office.ok("bob", take.clone())["messages"][0]["lease"].take();
-    office.pass(999);
+    // The other server times it from when it first sees it.
     office.server = 1;
+    office.pass(999);
     assert_eq!(office.ok("bob", take.clone())["messages"], json!([]));
     office.pass(1);
     assert_eq!(office.ok("bob", take)["messages"][0]["attempts"], 2);

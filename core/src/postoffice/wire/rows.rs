@@ -40,7 +40,7 @@ records! {
         pub online: bool,
         pub last_seen_at: Option<String>,
         optional:
-        /// Whether it has a token that is neither expired nor revoked.
+        /// False if all of its tokens are expired or revoked, and otherwise left out.
         pub has_token: bool,
         /// With `stats`: how many of its messages are not acked.
         pub unacked: u64,

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use futures_util::FutureExt;
+use futures_util::future::try_join;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_postgres::tls::MakeTlsConnect;
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Row, Socket, Statement};
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::Address;
-use super::queue::{Answers, Purpose, Step};
-use super::{dialect, failure};
+use super::failure;
+use super::statement::Statement;
 use crate::store::{StoreError, StoreResult};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -49,12 +50,7 @@ impl Drop for Driver {
 pub struct Link {
     pub client: Client,
     pub connection: Connection,
-    statements: HashMap<String, Prepared>,
-}
-
-struct Prepared {
-    single: Statement,
-    batched: Option<Statement>,
+    prepared: HashMap<String, tokio_postgres::Statement>,
 }
 
 impl Link {
@@ -68,78 +64,57 @@ impl Link {
         within(limit.max(CONNECT_LIMIT), async {
             let (client, connection) =
                 address.config.connect(address.tls.clone()).await.map_err(|error| address.explain(error))?;
-            let mut link = Self { client, connection, statements: HashMap::default() };
+            let mut link = Self { client, connection, prepared: HashMap::default() };
             beside(&mut link.connection, async { Ok(link.client.batch_execute(setup).await?) }).await?;
             Ok(link)
         })
         .await
     }
 
-    /// Sends every step before it waits for the first answer. Nothing is sent after a step that cannot be.
-    pub async fn perform(&mut self, steps: Vec<Step>, answers: &mut Answers) -> StoreResult<()> {
-        let Self { client, connection, statements } = self;
-        let results = beside(connection, async {
-            let mut prepared = Vec::with_capacity(steps.len());
-            for step in &steps {
-                prepared.push(within(ANSWER_LIMIT, prepare(client, statements, step)).await?);
+    /// Sends every statement before it waits for the first answer. Nothing is sent after one that cannot be.
+    pub async fn perform(&mut self, statements: &[Statement]) -> StoreResult<Vec<Vec<Row>>> {
+        let Self { client, connection, prepared } = self;
+        let mut sent = Vec::with_capacity(statements.len());
+        for statement in statements.iter().filter(|statement| !statement.is_idle) {
+            // The driver queues a request when its future is first polled, and the connection is not running yet.
+            let mut answer = Box::pin(run(client, statement, prepared.get(&*statement.sql).cloned()));
+            if let Some(early) = (&mut answer).now_or_never() {
+                return Err(early.err().unwrap_or(StoreError::Other("PostgreSQL answered unasked".into())));
             }
-            let mut sent = Vec::with_capacity(steps.len());
-            for (step, statement) in steps.iter().zip(&prepared) {
-                // The driver queues a request when its future is first polled, and the connection is not running yet.
-                let mut answer = Box::pin(run(client, statement, step));
-                if let Some(early) = (&mut answer).now_or_never() {
-                    return Err(early.err().unwrap_or(StoreError::Other("PostgreSQL answered unasked".into())));
-                }
-                sent.push(answer);
+            sent.push(answer);
+        }
+        beside(connection, async {
+            let (mut sent, mut answers) = (sent.into_iter(), Vec::with_capacity(statements.len()));
+            for statement in statements {
+                let Some(answer) = (!statement.is_idle).then(|| sent.next()).flatten() else {
+                    answers.push(Vec::new());
+                    continue;
+                };
+                let (rows, plan) = within(ANSWER_LIMIT, answer).await?;
+                prepared.extend(plan.map(|plan| (statement.sql.to_string(), plan)));
+                answers.push(rows);
             }
-            let mut results = Vec::with_capacity(steps.len());
-            for answer in sent {
-                results.push(within(ANSWER_LIMIT, answer).await?);
-            }
-            Ok(results)
+            Ok(answers)
         })
-        .await?;
-        let queries = steps.into_iter().zip(results).filter(|(step, _)| step.purpose != Purpose::Write);
-        queries.for_each(|(step, rows)| answers.keep(step, rows));
-        Ok(())
+        .await
     }
 }
 
-async fn prepare(client: &Client, statements: &mut HashMap<String, Prepared>, step: &Step) -> StoreResult<Statement> {
-    let prepared = match statements.get_mut(&step.sql) {
-        Some(prepared) => prepared,
-        None => {
-            let single = client.prepare(&dialect::single(&step.sql)).await?;
-            statements.entry(step.sql.clone()).or_insert(Prepared { single, batched: None })
-        }
-    };
-    Ok(match &prepared.batched {
-        _ if step.parameters.len() == 1 => prepared.single.clone(),
-        Some(batched) => batched.clone(),
-        None => {
-            let batched = client.prepare(&dialect::batched(&step.sql, prepared.single.params())).await?;
-            prepared.batched.insert(batched).clone()
-        }
-    })
-}
-
-/// The rows for each set of the step's parameters.
-async fn run(client: &Client, statement: &Statement, step: &Step) -> StoreResult<Vec<Vec<Row>>> {
-    if let [values] = step.parameters.as_slice() {
-        return Ok(vec![client.query(statement, &borrowed(values)).await?]);
+/// A statement is prepared alongside its first run, so that this costs no round trip of its own.
+async fn run(
+    client: &Client,
+    statement: &Statement,
+    prepared: Option<tokio_postgres::Statement>,
+) -> StoreResult<(Vec<Row>, Option<tokio_postgres::Statement>)> {
+    let params = statement.params.iter().map(|(value, kind)| (&**value as &(dyn ToSql + Sync), kind.clone()));
+    let (values, types): (Vec<_>, Vec<Type>) = params.clone().unzip();
+    if let Some(prepared) = prepared {
+        return Ok((client.query(&prepared, &values).await?, None));
     }
-    let column = |index: usize| step.parameters.iter().map(|values| &values[index]).collect::<Vec<_>>();
-    let columns: Vec<_> = (0..step.parameters[0].len()).map(column).collect();
-    let mut found = vec![Vec::new(); step.parameters.len()];
-    for row in client.query(statement, &borrowed(&columns)).await? {
-        let place: i64 = row.try_get(row.len() - 1)?;
-        found[place as usize - 1].push(row);
-    }
-    Ok(found)
-}
-
-fn borrowed<T: ToSql + Sync>(values: &[T]) -> Vec<&(dyn ToSql + Sync)> {
-    values.iter().map(|value| value as _).collect()
+    let params: Vec<_> = params.collect();
+    let (rows, prepared) =
+        try_join(client.query_typed(&statement.sql, &params), client.prepare_typed(&statement.sql, &types)).await?;
+    Ok((rows, Some(prepared)))
 }
 
 /// Does `work` while the connection carries its requests.

@@ -41,14 +41,14 @@ impl Heard {
 }
 
 #[derive(Clone)]
-struct Ear {
+struct Inbound {
     /// Marks this server's own notifications, which tell it nothing.
     origin: u32,
     heard: Arc<Mutex<Heard>>,
 }
 
 pub struct Listener {
-    ear: Ear,
+    inbound: Inbound,
     /// Dropping it ends the thread.
     running: Option<oneshot::Sender<()>>,
 }
@@ -56,16 +56,16 @@ pub struct Listener {
 impl Listener {
     pub fn new() -> Self {
         let origin = getrandom::u32().expect("the operating system supplies randomness");
-        Self { ear: Ear { origin, heard: Arc::default() }, running: None }
+        Self { inbound: Inbound { origin, heard: Arc::default() }, running: None }
     }
 
     pub fn start(&mut self, address: Address, wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
-        self.ear.heard().wake = Some(wake);
-        let (ear, driver, (running, stopped)) = (self.ear.clone(), Driver::new()?, oneshot::channel());
+        self.inbound.heard().wake = Some(wake);
+        let (inbound, driver, (running, stopped)) = (self.inbound.clone(), Driver::new()?, oneshot::channel());
         let listen = async move {
             tokio::select! {
                 _ = stopped => {}
-                () = ear.keep_listening(&address) => {}
+                () = inbound.keep_listening(&address) => {}
             }
         };
         let thread = std::thread::Builder::new().name("sortroom-listener".into());
@@ -76,25 +76,26 @@ impl Listener {
 
     /// The notifications that tell other servers of these changes.
     pub fn notices(&self, changed: &[Topic]) -> Vec<String> {
-        changed.chunks(TOPICS_PER_NOTICE).map(|topics| to_text(&(self.ear.origin, topics))).collect()
+        changed.chunks(TOPICS_PER_NOTICE).map(|topics| to_text(&(self.inbound.origin, topics))).collect()
     }
 
     pub fn lose_track(&self) {
-        self.ear.hear(None);
+        self.inbound.hear(None);
     }
 
-    pub fn has_news(&self) -> bool {
-        self.ear.heard().has_news()
-    }
-
-    pub fn take_news(&self) -> News {
-        let mut heard = self.ear.heard();
+    /// One that is not listening knows nothing, and says so when it is asked.
+    pub fn take_news(&self, is_asked: bool) -> News {
+        let mut heard = self.inbound.heard();
         let topics = heard.topics.drain().collect();
-        if std::mem::take(&mut heard.has_gap) || self.running.is_none() { News::Unknown } else { News::Topics(topics) }
+        if std::mem::take(&mut heard.has_gap) || is_asked && self.running.is_none() {
+            News::Unknown
+        } else {
+            News::Topics(topics)
+        }
     }
 }
 
-impl Ear {
+impl Inbound {
     fn heard(&self) -> MutexGuard<'_, Heard> {
         lock(&self.heard)
     }

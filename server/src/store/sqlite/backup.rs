@@ -2,17 +2,14 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::ErrorCode;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::connection::{change_stamp, execute, is_ours, migrations_due, stamp};
-use super::files::{Turn, beside, create_privately, folder_of, sync_folder_of};
-use super::{Sqlite, redo};
-use crate::ledger::Ledger;
+use super::files::{LockFile, beside, create_privately, folder_of, sync_folder_of};
+use super::migrate::{connect, have_alone, version};
+use super::redo;
 use crate::store::{StoreError, StoreResult};
 use crate::time::now_ms;
 
@@ -41,76 +38,70 @@ pub fn restore(db: &Path, file: &Path) -> StoreResult<Option<PathBuf>> {
     let db = &if existed { db.canonicalize().map_err(failed)? } else { db.to_owned() };
     // The lock file is made with the folder, and keeps any server from starting until this is done.
     create_privately(&db.with_added_extension("lock")).map_err(failed)?;
-    let _turn = Turn::take(db).map_err(failed)?;
-    if existed && is_in_use(db) {
-        return Err(about(db, "a server or another program has it open; stop that first"));
-    }
+    let lock_file = LockFile::of(db).map_err(failed)?;
+    let _held = lock_file.take().map_err(failed)?;
 
     let workshop = TempDir::new_in(folder_of(db)).map_err(failed)?;
     let copy = workshop.path().join("copy");
     create_privately(&copy).map_err(failed)?;
     snapshot(file, &copy)?;
-    let mut ledger = Ledger::new(Box::new(Sqlite::open(&copy)?), None);
-    match ledger.store.row("PRAGMA integrity_check(1)", &[], |row| Ok(row.text(0)?.to_owned()))? {
-        Some(verdict) if verdict != "ok" => return Err(about(file, format!("it is damaged: {verdict}"))),
-        _ => ledger.renew_epochs()?,
+    let restored = connect(&copy)?;
+    match restored.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? {
+        verdict if verdict != "ok" => return Err(about(file, format!("it is damaged: {verdict}"))),
+        // Mail that was acked since the backup is unacked again, behind its reader's cursor.
+        _ => restored.execute_batch("UPDATE orgs SET epoch = random() & 0xffffffffffff")?,
     }
-    // Closing does this too, but would not tell of a failure.
-    ledger.store.query("PRAGMA wal_checkpoint(TRUNCATE)", &[], &mut |_| Ok(()))?;
-    drop(ledger);
-
-    // The old logs go with the old database. Left here, they could be applied to the new one.
-    let aside = db.with_added_extension(format!("replaced-{}", now_ms()));
-    for suffix in ["", "-wal", "-shm", redo::SUFFIX] {
-        let [from, to] = [db, &aside].map(|path| beside(path, suffix));
-        if from.exists() {
-            fs::rename(from, to).map_err(failed)?;
-        }
-    }
+    drop(restored);
     File::options().write(true).open(&copy).and_then(|copy| copy.sync_all()).map_err(failed)?;
-    fs::rename(&copy, db).and_then(|()| sync_folder_of(db)).map_err(failed)?;
+
+    // The old database stays whole under its own name until one rename puts the new one there.
+    let aside = db.with_added_extension(format!("replaced-{}", now_ms()));
+    if existed {
+        empty_logs(db)?;
+    }
+    let present = |suffix| Some([db, &aside].map(|path| beside(path, suffix))).filter(|[from, _]| from.exists());
+    for [from, to] in [redo::SUFFIX, ""].into_iter().filter_map(present) {
+        fs::hard_link(&from, &to)
+            .or_else(|_| fs::copy(&from, &to).and_then(|_| File::open(&to)?.sync_all()))
+            .map_err(failed)?;
+    }
+    // Only a database that is ruined or gone still has these. Left here, they could be applied to the new one.
+    for [from, to] in ["-wal", "-shm", "-journal"].into_iter().filter_map(present) {
+        fs::rename(from, to).map_err(failed)?;
+    }
+    sync_folder_of(db).and_then(|()| fs::rename(&copy, db)).and_then(|()| sync_folder_of(db)).map_err(failed)?;
+    // The new database has no stamp for this, so it is void.
+    let _ = fs::remove_file(beside(db, redo::SUFFIX));
     Ok(existed.then_some(aside))
 }
 
 /// `to` is an empty file. `from` is neither created nor migrated.
 fn snapshot(from: &Path, to: &Path) -> StoreResult<()> {
-    let redo = beside(&from.canonicalize().map_err(|cause| about(from, cause))?, redo::SUFFIX);
+    let log = beside(&from.canonicalize().map_err(|cause| about(from, cause))?, redo::SUFFIX);
     let name = to.to_str().ok_or_else(|| about(to, "the name is not UTF-8"))?;
     let copy = || {
         // The log is read first. If a commit then overtakes it, the copy has all of it already, and another stamp.
-        let mut log = Vec::new();
-        redo::open(&redo)?.map(|mut file| file.read_to_end(&mut log)).transpose()?;
-        let source = Connection::open_with_flags(from, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        if !is_ours(&source)? {
-            return Err(StoreError::Other("this is not a sortroom database".into()));
-        }
+        let (log, source) = (redo::read(&log)?, connect(from)?);
+        let version = version(&source)?.ok_or(StoreError::Other("this is not a sortroom database".into()))?;
         source.execute("VACUUM INTO ?1", [name])?;
-        catch_up(&Connection::open(to)?, &log)
+        if version == 1 { redo::replay(&connect(to)?, &log) } else { Ok(()) }
     };
     copy().map_err(|error| if let StoreError::Other(cause) = error { about(from, cause) } else { error })
 }
 
-fn catch_up(copy: &Connection, log: &[u8]) -> StoreResult<()> {
-    if !log.is_empty()
-        && migrations_due(copy)?.is_some()
-        && let Some(stamp) = stamp(copy)?
+/// Leaves all of the database in its one file, unless it is ruined, which is what a restore is for.
+fn empty_logs(db: &Path) -> StoreResult<()> {
+    let mut connection = connect(db)?;
+    let readable = connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 0").err();
+    if let Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) =
+        readable.and_then(|error| error.sqlite_error_code())
     {
-        let transaction = copy.unchecked_transaction()?;
-        redo::replay(&redo::pending(log, stamp)?, |sql, params| execute(copy, sql, params))?;
-        change_stamp(copy)?;
-        transaction.commit()?;
+        return Ok(());
     }
-    Ok(())
-}
-
-/// Each connection to a database with a write-ahead log holds a shared lock on it for as long as it is open.
-fn is_in_use(db: &Path) -> bool {
-    let locked = Connection::open_with_flags(db, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|connection| {
-        connection.busy_timeout(Duration::ZERO)?;
-        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
-    });
-    // Any other failure means damage, which is what a restore is for.
-    locked.is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+    have_alone(&mut connection).map_err(|error| match error {
+        StoreError::InUse => about(db, "a server or another program has it open; stop that first"),
+        other => about(db, other),
+    })
 }
 
 fn about(path: &Path, cause: impl Display) -> StoreError {

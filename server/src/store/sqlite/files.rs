@@ -4,6 +4,8 @@ use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Result;
 use std::path::{Path, PathBuf};
 
+use crate::store::{StoreError, StoreResult};
+
 /// A path with SQLite's kind of suffix, such as `-wal`.
 pub fn beside(db: &Path, suffix: &str) -> PathBuf {
     let mut name = db.as_os_str().to_owned();
@@ -24,7 +26,7 @@ pub fn create_privately(path: &Path) -> Result<()> {
     private_file(path).map(drop)
 }
 
-pub fn private_file(path: &Path) -> Result<File> {
+fn private_file(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -41,50 +43,69 @@ pub fn sync_folder_of(path: &Path) -> Result<()> {
 }
 
 /// A device and an inode.
-pub type FileId = (u64, u64);
+type FileId = (u64, u64);
 
 #[cfg(unix)]
-pub fn file_id(path: &Path) -> Option<FileId> {
+fn file_id(path: &Path) -> Option<FileId> {
     use std::os::unix::fs::MetadataExt;
     path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 /// Windows does not let a file that SQLite has open be moved or deleted.
 #[cfg(not(unix))]
-pub fn file_id(_path: &Path) -> Option<FileId> {
+fn file_id(_path: &Path) -> Option<FileId> {
     None
+}
+
+/// The paths of an open database and of its log, and which files were there when it was opened.
+pub struct Location([(PathBuf, Option<FileId>); 2]);
+
+impl Location {
+    pub fn of(db: &Path) -> Result<Self> {
+        let paths = [std::path::absolute(db)?, beside(&db.canonicalize()?, "-wal")];
+        Ok(Self(paths.map(|path| (path.clone(), file_id(&path)))))
+    }
+
+    /// SQLite would go on committing to a file that no later start will open.
+    pub fn check(&self) -> StoreResult<()> {
+        match self.0.iter().find(|(path, id)| file_id(path) != *id) {
+            Some((path, _)) => Err(StoreError::Moved(path.display().to_string())),
+            None => Ok(()),
+        }
+    }
 }
 
 /// Held while a process waits for SQLite's write lock, which has no queue: a busy server, which gives that lock up and
 /// takes it again at once, stops here until the waiter has had it.
-pub struct Turn(File);
+pub struct LockFile(File);
 
-/// `db` must have had its links resolved, so that every process queues on the same file.
-impl Turn {
-    /// Waits as long as it takes, since the holder may be migrating or restoring.
-    pub fn take(db: &Path) -> Result<Self> {
-        let file = private_file(&db.with_added_extension("lock"))?;
-        file.lock()?;
-        Ok(Self(file))
+pub struct Held<'a>(&'a File);
+
+impl LockFile {
+    /// `db` must have had its links resolved, so that every process queues on the same file.
+    pub fn of(db: &Path) -> Result<Self> {
+        private_file(&db.with_added_extension("lock")).map(Self)
+    }
+
+    pub fn take(&self) -> Result<Held<'_>> {
+        self.0.lock().map(|()| Held(&self.0))
     }
 
     /// Tries again for as long as `wait` says to, given the number of tries so far.
-    pub fn try_take(db: &Path, wait: fn(i32) -> bool) -> Result<Option<Self>> {
-        let file = private_file(&db.with_added_extension("lock"))?;
+    pub fn try_take(&self, wait: fn(i32) -> bool) -> StoreResult<Held<'_>> {
         let mut tries = 0;
         loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(Some(Self(file))),
+            match self.0.try_lock() {
+                Ok(()) => return Ok(Held(&self.0)),
                 Err(TryLockError::WouldBlock) if wait(tries) => tries += 1,
-                Err(TryLockError::WouldBlock) => return Ok(None),
-                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) => return Err(StoreError::Locked),
+                Err(TryLockError::Error(error)) => return Err(error.into()),
             }
         }
     }
 }
 
-impl Drop for Turn {
-    /// Closing would not do, if a child that was forked meanwhile has a copy of the descriptor.
+impl Drop for Held<'_> {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }

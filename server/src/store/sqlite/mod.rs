@@ -1,277 +1,208 @@
-//! The store on one SQLite file.
-//!
-//! While a server is busy, one transaction of SQLite's holds many of ours, and the [`redo`] log keeps those until it is
-//! committed. Whoever next takes the write lock replays what a writer that died or failed has left there.
+//! The store on one SQLite file, with one ordinary commit for each transaction.
 
 pub mod backup;
-mod connection;
+mod fetch;
 mod files;
+mod migrate;
+mod pages;
 mod redo;
+mod scans;
+mod write;
 
-use std::mem::{replace, take};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
-use connection::{change_stamp, configure, execute, migrate, migrations_due, stamp, wait_for_lock};
-use files::{FileId, Turn, beside, create_privately, file_id};
-use rusqlite::{Connection, OpenFlags, params_from_iter};
+use files::{Location, LockFile, create_privately};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
-use super::{News, Param, Row, Store, StoreError, StoreResult, Topic};
-use crate::id::Key;
+use super::*;
 
-/// SQLite's transaction ends at this age, which bounds how long another process waits for the write lock.
-const LONGEST_OPEN: Duration = Duration::from_millis(25);
-/// If it has no changes, it ends after a pause this long, so that a quiet server seldom holds that lock.
-const LONGEST_IDLE: Duration = Duration::from_millis(2);
+/// Few enough that a server beside it hardly waits.
+const RECLAIM_PAGES: usize = 500;
 
 pub struct Sqlite {
     connection: Connection,
     /// None for a store in memory.
-    place: Option<Place>,
-    is_serving: bool,
-    /// While SQLite's transaction is open.
-    open: Option<Open>,
-    /// Whether our own transaction, which is the last part of SQLite's, has written.
-    has_written: bool,
+    files: Option<(Location, LockFile)>,
+    /// The last try for the write lock timed out.
+    is_locked_out: bool,
     data_version: i64,
-    has_replayed: bool,
-}
-
-struct Place {
-    /// As it was given, but absolute.
-    path: PathBuf,
-    /// Which file was there when it was opened.
-    id: Option<FileId>,
-    /// With links resolved. The other files are beside this, as SQLite's own log is.
-    file: PathBuf,
-}
-
-impl Place {
-    fn redo(&self) -> PathBuf {
-        beside(&self.file, redo::SUFFIX)
-    }
-}
-
-struct Open {
-    began_at: Instant,
-    used_at: Instant,
-    has_changes: bool,
-    /// None where only a commit can make a further write durable.
-    redo: Option<redo::Writer>,
 }
 
 impl Sqlite {
-    pub fn open(path: &Path) -> StoreResult<Self> {
-        Self::open_file(path).map_err(|error| match error {
+    pub fn open(path: &Path, opening: Opening) -> StoreResult<Self> {
+        Self::open_file(path, opening).map_err(|error| match error {
             StoreError::Other(cause) => StoreError::Other(format!("{}: {cause}", path.display())),
             other => other,
         })
     }
 
-    fn open_file(path: &Path) -> StoreResult<Self> {
+    fn open_file(path: &Path, opening: Opening) -> StoreResult<Self> {
+        if opening == Opening::Existing && !path.exists() {
+            return Err(StoreError::Missing(path.display().to_string()));
+        }
         create_privately(path)?;
-        let file = path.canonicalize()?;
-        // Migrating takes a read lock and then a write lock, which fails at once if two processes start together.
-        let _turn = Turn::take(&file)?;
+        let lock_file = LockFile::of(&path.canonicalize()?)?;
+        // Processes that start together take turns, and one may be migrating or restoring for any time.
+        let held = lock_file.take()?;
+        migrate::prepare_file(path, opening)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags)?;
-        Self::prepare(connection, Some(Place { path: std::path::absolute(path)?, id: file_id(path), file }))
+        let mut store = Self::on(Connection::open_with_flags(path, flags)?)?;
+        drop(held);
+        store.files = Some((Location::of(path)?, lock_file));
+        Ok(store)
     }
 
     /// A store that lasts as long as this value, for tests.
     pub fn in_memory() -> StoreResult<Self> {
-        Self::prepare(Connection::open_in_memory()?, None)
+        let mut connection = Connection::open_in_memory()?;
+        migrate::to_latest(&mut connection)?;
+        Self::on(connection)
     }
 
-    fn prepare(mut connection: Connection, place: Option<Place>) -> StoreResult<Self> {
-        configure(&mut connection)?;
-        let mut store = Self {
-            connection,
-            place,
-            is_serving: false,
-            open: None,
-            has_written: false,
-            data_version: 0,
-            has_replayed: false,
-        };
-        if let Some(due) = migrations_due(&store.connection)?
-            && !store.pending()?.is_empty()
-        {
-            match store.lock().map(drop).and_then(|()| store.commit_all()) {
-                // The log can wait for room, unless the tables that its statements were written for are to change.
-                Err(StoreError::Full) if due == 0 => store.rollback(),
-                caught_up => _ = caught_up?,
-            }
-        }
-        migrate(&mut store.connection)?;
+    fn on(mut connection: Connection) -> StoreResult<Self> {
+        connection.busy_handler(Some(wait_for_lock))?;
+        // FULL syncs the log at every commit. macOS needs `fullfsync` before a sync reaches the disk itself.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
+             PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;",
+        )?;
+        // Otherwise SQLite plans a statement anew whenever its LIMIT parameter changes.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_prepared_statement_cache_capacity(256);
+        let mut store = Self { connection, files: None, is_locked_out: false, data_version: 0 };
+        store.news(true)?;
         Ok(store)
     }
 
-    /// The records that are in the redo log and not in the database.
-    fn pending(&self) -> StoreResult<Vec<u8>> {
-        let Some(place) = &self.place else { return Ok(Vec::new()) };
-        match (redo::open(&place.redo())?, stamp(&self.connection)?) {
-            (Some(log), Some(stamp)) => Ok(redo::pending(log, stamp)?),
-            _ => Ok(Vec::new()),
-        }
-    }
-
-    /// Opens SQLite's transaction, with everything in it that anyone has been promised.
-    fn lock(&mut self) -> StoreResult<&mut Open> {
-        execute(&self.connection, "BEGIN IMMEDIATE", &[])?;
-        let pending = self.pending()?;
-        redo::replay(&pending, |sql, params| execute(&self.connection, sql, params))?;
-        let (now, has_changes) = (Instant::now(), !pending.is_empty());
-        // A repeat of a write in there will be confirmed without writing anything.
-        if let Some(place) = self.place.as_ref().filter(|_| has_changes && self.is_serving) {
-            redo::secure(&place.redo(), &pending)?;
-        }
-        self.has_replayed |= has_changes;
-        Ok(self.open.insert(Open { began_at: now, used_at: now, has_changes, redo: None }))
-    }
-
-    /// Ends SQLite's transaction, and returns the new stamp if there is one.
-    fn commit_all(&mut self) -> StoreResult<Option<i64>> {
-        let Some(Open { has_changes, .. }) = self.open.take() else { return Ok(None) };
-        let stamp = (has_changes && self.place.is_some()).then(|| change_stamp(&self.connection)).transpose();
-        let committed = stamp.and_then(|stamp| execute(&self.connection, "COMMIT", &[]).map(|()| stamp));
-        committed.inspect_err(|_| self.rollback())
-    }
-
-    /// Commits, and unless another process is waiting, goes straight on with a transaction that uses the redo log.
-    ///
-    /// This is the only way to start one. A commit that failed or was killed half-way may yet prove to be in the
-    /// database after a crash, with its own stamp. So the log is built only on a commit that is known to be the last.
-    fn commit_and_go_on(&mut self) -> StoreResult<()> {
-        let Some(place) = &self.place else { return self.commit_all().map(drop) };
-        let (turn, path) = (Turn::try_take(&place.file, |_| false)?, place.redo());
-        let (Some(ours), Some(_turn)) = (self.commit_all()?, turn) else { return Ok(()) };
-        // The write is safe by now, and whatever is wrong here will be met by the next one.
-        let is_last = self.lock().is_ok() && stamp(&self.connection).is_ok_and(|stamp| stamp == Some(ours));
-        match self.open.as_mut().filter(|_| is_last) {
-            Some(open) => open.redo = redo::Writer::start(&path, ours).ok(),
-            None => self.rollback(),
-        }
+    fn execute(&self, sql: &str, params: impl Params) -> StoreResult<()> {
+        self.connection.prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
 
-    /// The file is removed under the write lock and with nothing pending, since other servers may use it too.
-    fn remove_log(&mut self) -> StoreResult<()> {
-        self.begin(&[])?;
-        self.commit_all()?;
-        self.begin(&[])?;
-        match (&self.place, &self.open) {
-            (Some(place), Some(Open { has_changes: false, .. })) => Ok(std::fs::remove_file(place.redo())?),
-            _ => Ok(()),
-        }
+    fn row<T>(&self, sql: &str, params: impl Params, read: impl Fn(&Row) -> StoreResult<T>) -> StoreResult<Option<T>> {
+        self.connection.prepare_cached(sql)?.query_row(params, |row| Ok(read(row))).optional()?.transpose()
     }
 
-    /// SQLite would go on committing to a file that no later start will open.
-    fn check_place(&self) -> StoreResult<()> {
-        match &self.place {
-            Some(Place { path, id, .. }) if file_id(path) != *id => {
-                Err(StoreError::Other(format!("{} was moved, replaced or deleted while open", path.display())))
-            }
-            _ => Ok(()),
-        }
+    fn rows<T, C: FromIterator<T>>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl Fn(&Row) -> StoreResult<T>,
+    ) -> StoreResult<C> {
+        self.connection.prepare_cached(sql)?.query_and_then(params, read)?.collect()
     }
+
+    fn lock(&mut self, wait: fn(i32) -> bool) -> StoreResult<()> {
+        let _held = self.files.as_ref().map(|(_, lock_file)| lock_file.try_take(wait)).transpose()?;
+        self.connection.busy_handler(Some(wait))?;
+        self.execute("BEGIN IMMEDIATE", [])
+    }
+}
+
+/// Pauses before another try for a lock, and gives up after about four seconds. SQLite's own handler backs off to ten
+/// tries a second, and a server would wait behind us for as long.
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    tries < 3500
+}
+
+fn wait_briefly(tries: i32) -> bool {
+    wait_for_lock(tries) && tries < 50
 }
 
 impl Store for Sqlite {
     fn begin(&mut self, _orgs: &[Key]) -> StoreResult<()> {
-        if self.open.is_some() {
-            return Ok(());
-        }
-        self.check_place()?;
-        let turn = self.place.as_ref().map(|place| Turn::try_take(&place.file, wait_for_lock)).transpose()?;
-        if let Some(None) = turn {
-            return Err(StoreError::Other("another process has held the database's .lock file for 5 s".into()));
-        }
-        self.lock().map(drop).inspect_err(|_| self.rollback())
+        let locked = self.lock(if self.is_locked_out { wait_briefly } else { wait_for_lock });
+        self.is_locked_out = matches!(locked, Err(StoreError::Locked));
+        locked
     }
 
-    fn execute(&mut self, sql: &str, params: &[Param]) -> StoreResult<()> {
-        if let Some(open) = &mut self.open {
-            (self.has_written, open.has_changes) = (true, true);
-            open.redo = open.redo.take().and_then(|redo| redo.add(sql, params));
-        }
-        execute(&self.connection, sql, params)
+    fn fetch(&mut self, lookups: &Lookups) -> StoreResult<Found> {
+        self.find(lookups)
     }
 
-    fn query(
-        &mut self,
-        sql: &str,
-        params: &[Param],
-        each: &mut dyn FnMut(&dyn Row) -> StoreResult<()>,
-    ) -> StoreResult<()> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let mut rows = statement.query(params_from_iter(params))?;
-        while let Some(row) = rows.next()? {
-            each(row)?;
-        }
-        Ok(())
+    fn write(&mut self, changes: Changes) -> StoreResult<()> {
+        self.apply(&changes)
     }
 
     fn commit(&mut self, _changed: &[Topic]) -> StoreResult<()> {
-        self.check_place()?;
-        let has_written = take(&mut self.has_written);
-        let Some(open) = self.open.as_mut().filter(|_| self.is_serving) else { return self.commit_all().map(drop) };
-        match &mut open.redo {
-            _ if !has_written => {}
-            Some(redo) => redo.sync()?,
-            None => return self.commit_and_go_on(),
-        }
-        open.used_at = Instant::now();
-        Ok(())
+        self.files.iter().try_for_each(|(location, _)| location.check())?;
+        self.execute("COMMIT", [])
     }
 
-    /// This undoes all of SQLite's transaction. The next one gets the part that was confirmed back from the redo log.
     fn rollback(&mut self) {
-        (self.open, self.has_written) = (None, false);
-        // This fails only where SQLite has already rolled back by itself, as it does on a full disk.
-        let _ = execute(&self.connection, "ROLLBACK", &[]);
-    }
-
-    fn news(&mut self) -> StoreResult<News> {
-        // Mail and deadlines in a log whose writer has died must not wait for the next call.
-        if self.is_serving && self.open.is_none() && !self.pending()?.is_empty() {
-            self.begin(&[])?;
-        }
-        let version = self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?;
-        let has_changed = (replace(&mut self.data_version, version) != version) | take(&mut self.has_replayed);
-        Ok(if has_changed { News::Unknown } else { News::Topics(Vec::new()) })
+        // This fails only where there is nothing to undo, as when SQLite has rolled back by itself on a full disk.
+        let _ = self.execute("ROLLBACK", []);
     }
 
     fn start_serving(&mut self, _wake: Box<dyn Fn() + Send>) -> StoreResult<()> {
-        self.is_serving = true;
-        // This syncs SQLite's log, which may end in a commit whose writer was killed just before its own sync.
-        match self.query("PRAGMA wal_checkpoint(PASSIVE)", &[], &mut |_| Ok(())) {
+        // This syncs the log, which may end in a commit whose writer was killed just before its own sync.
+        match self.row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())) {
             Err(StoreError::Full) => Ok(()),
-            synced => synced,
+            synced => synced.map(drop),
         }
     }
 
-    fn stop_serving(&mut self) -> StoreResult<()> {
-        let removed = self.remove_log();
-        self.rollback();
-        match (removed, &self.place) {
-            (Err(cause), Some(place)) if !self.pending()?.is_empty() => Err(StoreError::Other(format!(
-                "{cause}, so some confirmed mail is only in {}. Keep that file with the database, or run `sortroom \
-                backup` to another disk",
-                place.redo().display()
-            ))),
-            _ => Ok(()),
+    fn news(&mut self, may_ask: bool) -> StoreResult<News> {
+        let before = self.data_version;
+        if may_ask {
+            self.data_version = self.row("PRAGMA data_version", [], |row| Ok(row.get(0)?))?.unwrap_or(before);
         }
+        Ok(if self.data_version == before { News::Topics(Vec::new()) } else { News::Unknown })
     }
 
-    fn settle(&mut self) -> StoreResult<Option<Duration>> {
-        let due_at = |open: &Open| match open.began_at + LONGEST_OPEN {
-            end if open.has_changes => end,
-            end => end.min(open.used_at + LONGEST_IDLE),
-        };
-        match self.open.as_ref().map(|open| due_at(open).saturating_duration_since(Instant::now())) {
-            Some(Duration::ZERO) => self.commit_all().map(|_| None),
-            later => Ok(later),
+    fn due(&mut self, horizon: i64, limit: usize, with_leases: bool) -> StoreResult<Due> {
+        scans::due(self, horizon, limit as i64, with_leases)
+    }
+
+    fn orgs(&mut self) -> StoreResult<Vec<Org>> {
+        scans::orgs(self)
+    }
+
+    fn tokens(&mut self, hashes: Option<&[TokenHash]>) -> StoreResult<Vec<Token>> {
+        scans::tokens(self, hashes)
+    }
+
+    fn receipt_ages(&mut self, after: &ReceiptKey, limit: usize) -> StoreResult<Vec<(ReceiptKey, i64)>> {
+        scans::receipt_ages(self, after, limit as i64)
+    }
+
+    fn ages(&mut self, table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>> {
+        scans::ages(self, table, [after, through, limit as i64])
+    }
+
+    fn reclaim(&mut self) -> StoreResult<bool> {
+        self.begin(&[])?;
+        let freed: StoreResult<Vec<()>> =
+            self.rows(&format!("PRAGMA incremental_vacuum({RECLAIM_PAGES})"), [], |_| Ok(()));
+        let freed = freed.and_then(|freed| self.commit(&[]).map(|()| freed)).inspect_err(|_| self.rollback())?;
+        if freed.len() == RECLAIM_PAGES {
+            return Ok(true);
+        }
+        // The file is cut as the log is emptied into it. If a reader is in the way, a later checkpoint does that.
+        let _held = self.files.as_ref().map(|(_, lock_file)| lock_file.try_take(wait_for_lock)).transpose()?;
+        self.connection.busy_handler(Some(wait_briefly))?;
+        self.row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(|_| false)
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
+            _ => Self::Other(error.to_string()),
+        }
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::StorageFull => Self::Full,
+            _ => Self::Other(error.to_string()),
         }
     }
 }

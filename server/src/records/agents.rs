@@ -1,0 +1,111 @@
+//! Organisations, their agents and their epochs.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Records;
+use crate::id::org_of;
+use crate::store::{Agent, Directory, Head, Id, Key, ORG_LIST, Org, Token};
+
+/// A [`Directory`], arranged for looking things up.
+pub(super) struct Roster {
+    epoch: i64,
+    epochs: Vec<(Key, i64)>,
+    agents: HashMap<Key, Agent>,
+    /// By the name in lower case.
+    keys: BTreeMap<String, Key>,
+}
+
+impl From<Directory> for Roster {
+    fn from(Directory { epoch, epochs, agents }: Directory) -> Self {
+        let keys = agents.iter().map(|agent| (agent.name.to_ascii_lowercase(), agent.id.key)).collect();
+        Self { epoch, epochs, keys, agents: agents.into_iter().map(|agent| (agent.id.key, agent)).collect() }
+    }
+}
+
+impl Records {
+    /// No rule is ready without them.
+    pub(super) fn ask_for_rosters(&mut self) {
+        let lacks_one =
+            |org: &&Key| **org != ORG_LIST && self.orgs.get(*org).is_none_or(|state| state.roster.is_none());
+        self.lookups.get_mut().directories.extend(self.current.orgs.iter().filter(lacks_one));
+    }
+
+    fn roster(&self, key: Key) -> Option<&Roster> {
+        self.orgs.get(&org_of(key))?.roster.as_ref()
+    }
+
+    fn change_roster(&mut self, key: Key, change: impl FnOnce(&mut Roster)) {
+        let stamp = self.new_nonce();
+        let state = self.orgs.entry(org_of(key)).or_default();
+        state.head.directory = stamp;
+        state.roster.as_mut().map(change);
+    }
+
+    pub fn add_org(&mut self, key: Key, name: String) {
+        let epoch = self.new_nonce();
+        self.orgs.entry(key).or_default().head = Head { last_key: key, indexed: key, ..Head::default() };
+        self.changes(key).orgs.push(Org { key, name, epoch });
+    }
+
+    /// Tells the history in which this key was given out from any other that a restore has left behind.
+    pub fn epoch_at(&self, key: Key) -> i64 {
+        self.roster(key).map_or(0, |Roster { epoch, epochs, .. }| {
+            epoch ^ epochs[..epochs.partition_point(|(first, _)| *first <= key)].last().map_or(0, |(_, salt)| *salt)
+        })
+    }
+
+    pub(super) fn begin_epoch(&mut self, first: Key) {
+        let salt = self.new_nonce();
+        self.change_roster(first, |roster| roster.epochs.push((first, salt)));
+        self.changes(first).epochs.push((first, salt));
+    }
+
+    pub fn agent(&self, key: Key) -> Option<&Agent> {
+        self.roster(key)?.agents.get(&key)
+    }
+
+    pub fn name_of(&self, agent: Key) -> &str {
+        self.agent(agent).map_or("", |agent| &agent.name)
+    }
+
+    pub fn agent_named(&self, org: Key, name: &str) -> Option<&Agent> {
+        self.agent(*self.roster(org)?.keys.get(&name.to_ascii_lowercase())?)
+    }
+
+    /// The agent that a name or an id addresses.
+    pub fn addressee(&self, org: Key, address: &str) -> Option<&Agent> {
+        let by_id = || Id::parse(address, org).and_then(|id| self.agent(id.key).filter(|agent| agent.id == id));
+        self.agent_named(org, address).or_else(by_id).filter(|agent| agent.is_addressable)
+    }
+
+    /// Those that can be addressed, by name.
+    pub fn agents(&self, org: Key) -> impl Iterator<Item = &Agent> {
+        let all = self.roster(org).into_iter().flat_map(|roster| roster.keys.values().map(|key| &roster.agents[key]));
+        all.filter(|agent| agent.is_addressable)
+    }
+
+    pub fn put_agent(&mut self, agent: Agent) {
+        let key = agent.id.key;
+        self.changes(key).agents.insert(key, agent.clone());
+        self.change_roster(key, |roster| {
+            roster.keys.insert(agent.name.to_ascii_lowercase(), key);
+            roster.agents.insert(key, agent);
+        });
+    }
+
+    pub fn record_seen(&mut self, agent: Key, at: i64) {
+        if let Some(agent) = self.agent(agent) {
+            self.put_agent(Agent { last_seen_at: Some(at), ..agent.clone() });
+        }
+    }
+
+    /// The last write of its transaction, since only the store can tell what this does to the agent's `token_until`.
+    pub fn put_token(&mut self, token: Token) {
+        let org = org_of(token.agent);
+        self.change_roster(org, |_| {});
+        self.orgs.entry(org).or_default().roster = None;
+        self.changes(org).tokens.push(token);
+    }
+}

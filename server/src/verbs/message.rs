@@ -1,0 +1,107 @@
+//! Messages as JSON. What never changes is stored as the text that readers get, so reading one is little more than a copy.
+
+use serde::Serialize;
+use sortroom_core::json::{Json, to_text};
+use sortroom_core::postoffice::wire::{Intent, MessageStatus, Outcome, Tier};
+
+use crate::id::{SYSTEM, org_of};
+use crate::records::Records;
+use crate::store::{Id, Key, Message};
+use crate::time::iso;
+
+/// What a message says.
+#[derive(Clone, Default, Serialize)]
+pub struct Content<'a> {
+    pub summary: &'a str,
+    pub context_refs: &'a [String],
+    pub request: Option<&'a str>,
+    pub expected_output: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<Tier>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meta: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff: Option<Id>,
+}
+
+/// A message that is yet to be addressed.
+pub struct Draft<'a> {
+    pub thread: Id,
+    pub sender: Key,
+    pub intent: Intent,
+    pub content: Content<'a>,
+    /// From [`Records::add_body`].
+    pub body: Option<Key>,
+}
+
+#[derive(Serialize)]
+struct Doc<'a> {
+    id: Id,
+    thread: Id,
+    from: Option<&'a str>,
+    to: &'a str,
+    intent: Intent,
+    #[serde(flatten)]
+    content: &'a Content<'a>,
+    created_at: &'a str,
+}
+
+impl Draft<'_> {
+    pub fn doc(&self, records: &Records, id: Id, recipient: Key, created_at: &str) -> String {
+        let Self { thread, sender, intent, ref content, .. } = *self;
+        let from = (sender != SYSTEM).then(|| records.name_of(sender));
+        to_text(&Doc { id, thread, from, to: records.name_of(recipient), intent, content, created_at })
+    }
+
+    pub fn post(&self, records: &mut Records, recipient: Key) -> Message {
+        let id = records.new_id(org_of(recipient));
+        let message = Message {
+            id,
+            thread: self.thread.key,
+            sender: self.sender,
+            recipient,
+            created_at: records.now.wall,
+            body: self.body,
+            doc: self.doc(records, id, recipient, &records.now_iso).into(),
+            tier: self.content.tier.unwrap_or(Tier::Normal),
+            read_at: None,
+            acked_at: None,
+            run: None,
+        };
+        records.add_message(message.clone());
+        message
+    }
+}
+
+/// The message as a reader gets it. `body` is a JSON string.
+pub fn shown(message: &Message, body: Option<&str>) -> String {
+    with_status(&message.doc, message.status(), [message.read_at, message.acked_at], body)
+}
+
+/// The same for one that has just been sent.
+pub fn shown_new(doc: &str, body: Option<&str>) -> String {
+    with_status(doc, MessageStatus::Sent, [None, None], body)
+}
+
+fn with_status(doc: &str, status: MessageStatus, moments: [Option<i64>; 2], body: Option<&str>) -> String {
+    let mut json = String::with_capacity(doc.len() + body.map_or(0, str::len) + 192);
+    json.extend([doc.strip_suffix('}').unwrap_or_default(), r#","status":""#, status.word(), "\""]);
+    for (field, moment) in [r#","read_at":"#, r#","acked_at":"#].into_iter().zip(moments) {
+        match moment {
+            Some(moment) => json.extend([field, "\"", &iso(moment), "\""]),
+            None => json.extend([field, "null"]),
+        }
+    }
+    json.extend(body.into_iter().flat_map(|body| [r#","body":"#, body]));
+    json + "}"
+}
