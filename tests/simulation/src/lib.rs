@@ -7,5 +7,6 @@ mod checks;
 pub mod fairness;
 mod office;
 mod roles;
+mod store;
 pub mod story;
 pub mod world;

@@ -24,6 +24,8 @@ use crate::office::Office;
 const START_MS: u64 = 1_800_000_000_000;
 /// Far more than any story needs. Whoever takes more steps than this is spinning.
 const MOST_EVENTS: u64 = 2_000_000;
+/// Requests gather for up to this long, as they would behind the sync of the group before.
+const LONGEST_SYNC_MS: u64 = 3;
 
 /// How often each thing goes wrong, in thousandths.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,7 +36,7 @@ pub struct Faults {
     pub delay: u32,
     /// For each effect of a process.
     pub crash: u32,
-    /// For each request, just after the server has carried it out.
+    /// For each group of requests, just before its commit and again just after.
     pub server_crash: u32,
     /// For each start of a process: it is to die at some step on the disk, and now and then take the power with it.
     pub disk_crash: u32,
@@ -199,7 +201,7 @@ impl World {
             }
             None => {
                 self.now = office_due;
-                self.office.tick(self.now);
+                self.run_group();
             }
         }
         self.send_replies();
@@ -243,12 +245,9 @@ impl World {
             }
             // A request arrives even if its sender has died meanwhile, but does not wait on a closed connection.
             Event::Arrive(address, body) => {
-                let reply = self.office.take(self.parties[address.0].agent, &body, self.now);
+                let reply =
+                    self.office.take(self.parties[address.0].agent, &body, self.now + self.rng.u64(..=LONGEST_SYNC_MS));
                 self.open.extend((self.parties[address.0].life == address.1).then_some((address, reply)));
-                if self.strikes("server crashes", self.faults.server_crash) {
-                    let down_ms = self.rng.u64(..2000);
-                    self.crash_office(down_ms);
-                }
             }
             Event::Answer((party, life, effect), answer) => {
                 if let Some((stepper, _)) =
@@ -258,6 +257,19 @@ impl World {
                     self.step(party);
                 }
             }
+        }
+    }
+
+    fn run_group(&mut self) {
+        let odds = if self.office.arrivals() > 0 { self.faults.server_crash } else { 0 };
+        if self.office.arrivals() > 1 {
+            self.count("groups");
+        }
+        let is_dying = self.strikes("lost commits", odds);
+        self.office.run_group(self.now, is_dying);
+        if is_dying || self.strikes("server crashes", odds) {
+            let down_ms = self.rng.u64(..2000);
+            self.crash_office(down_ms);
         }
     }
 

@@ -41,7 +41,7 @@ fn a_seed_repeats_itself_and_all_kinds_of_fault_strike() {
     let first: Vec<_> = seeds.clone().flat_map(trace).collect();
     assert!(seeds.flat_map(trace).eq(first.iter().cloned()));
     let kinds: BTreeSet<_> = first.into_iter().flat_map(|(_, struck)| struck.into_keys()).collect();
-    let all = "clock jumps, crashes, deaths on the disk, delays, lost replies, lost requests, outages, poisonings, \
-               power cuts, server crashes, server pauses, sleeps";
+    let all = "clock jumps, crashes, deaths on the disk, delays, groups, lost commits, lost replies, lost requests, \
+               outages, poisonings, power cuts, server crashes, server pauses, sleeps";
     assert_eq!(Vec::from_iter(kinds).join(", "), all);
 }
