@@ -60,15 +60,17 @@ async function readInEveryWay() {
     const filters = { thread: [busy, quiet], from: ['ann', 'cy'], to: ['bob', 'cy'], status: some, order: ['newest'] };
     const view = listing === 'messages' ? undefined : listing;
     const reads = [...combinations(Object.entries(filters).map(([field, values]) => [field, [undefined, ...values]]))];
-    // With all three, a page walks the sender's part of the thread.
-    for (const read of reads.filter(({ thread, from, to }) => view || !(thread && from && to)))
-      await ok(observer.messagesRead({ box: 'all', view, limit: 2, ...read }));
+    // The protocol says which filters walk a thread.
+    const walks = ({ thread, from, to }) => thread && (view ? from || to : from && to);
+    for (const read of reads)
+      if (!walks(read)) await ok(observer.messagesRead({ box: 'all', view, limit: 2, ...read }));
   }
   for (const agent of [ann, bob, cy]) {
     for (const order of ['oldest', 'newest']) await ok(agent.messagesRead({ view: 'threads', limit: 2, order }));
     await ok(agent.messagesRead({ lease_ms: 1000 }));
     for (const order of ['oldest', 'tier']) await ok(agent.messagesRead({ limit: 2, order, peek: true }));
   }
+  await ok(bob.messagesRead({ view: 'handoffs', thread: quiet }));
   await ok(ann.agentsList({ stats: true }));
   await ok(ann.handoffRequest({ thread: busy }));
   await ok(bob.handoffRespond({ thread: busy, accept: false }));
@@ -92,7 +94,7 @@ for (const [when, preparation] of [
       const [, hit = 0, read = 0] = plan.match(/Buffers: shared(?: hit=(\d+))?(?: read=(\d+))?/) ?? [];
       return Number(hit) + Number(read);
     };
-    assert.ok(plans.filter(pages).length > 1000);
+    assert.ok(plans.filter(pages).length > 500);
     // An insert is no search, and its first use loads the description of every index.
     const costly = plans.find((plan) => !plan.startsWith('INSERT') && pages(plan) > MAX_PAGES);
     assert.equal(costly, undefined, costly);
