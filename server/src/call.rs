@@ -1,11 +1,12 @@
 //! From the bytes of a request to checked calls. This needs no database, so it runs beside the engine, not in it.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use sortroom_core::json::{Members, mend_surrogates, to_text, without_position};
 use sortroom_core::postoffice::wire::*;
-use sortroom_core::postoffice::{MAX_BATCH_CALLS, MAX_PAGE_ROWS, Verb};
+use sortroom_core::postoffice::{MAX_BATCH_CALLS, MAX_PAGE_ROWS, MAX_WAIT_MS, Verb};
 
 use crate::limits;
 use crate::refusal::{Refusal, excerpt, quoted};
@@ -19,9 +20,17 @@ pub(crate) enum Input {
     ThreadsOpen(ThreadsOpen),
     MessagesSend(Box<MessagesSend>),
     MessagesRead(Box<MessagesRead>),
-    MessagesAck(MessagesAck),
+    MessagesAck(Ack),
     HandoffRequest(HandoffRequest),
     HandoffRespond(HandoffRespond),
+}
+
+/// Either one `message`, or some to mark as `read` and then some `messages` to ack.
+#[derive(Deserialize)]
+pub(crate) struct Ack {
+    pub message: Option<String>,
+    pub messages: Option<Vec<String>>,
+    pub read: Option<Vec<String>>,
 }
 
 impl Input {
@@ -50,6 +59,8 @@ pub(crate) struct Call {
     /// A limit that it breaks. That is told only after the token's scope and the idempotency key have been checked.
     pub flaw: Option<Refusal>,
     pub ignored: Vec<String>,
+    /// Whether a send's reply is to carry its `body` back.
+    pub echoes: bool,
     /// Tells a repeat of a write from other content under the same key.
     pub fingerprint: i64,
 }
@@ -100,6 +111,26 @@ impl Request {
         self.0.wait_ms() > 0
     }
 
+    /// The same read, as one that goes on from page to page.
+    pub(crate) fn into_standing(mut self) -> Result<Self, Refusal> {
+        match &mut self.0 {
+            Calls::One(Ok(Call { input: Input::MessagesRead(read), .. }))
+                if read.view.is_none()
+                    && read.order.is_none_or(|order| order == Order::Oldest)
+                    && !is_about_leases(read) =>
+            {
+                (read.peek, read.wait_ms) = (Some(true), Some(MAX_WAIT_MS));
+                read.limit.get_or_insert(MAX_PAGE_ROWS.into());
+                Ok(self)
+            }
+            Calls::One(Err(refusal)) => Err(refusal.clone()),
+            _ => Err(Refusal::rejected(
+                Verb::MessagesRead,
+                "A standing read is a read of messages, oldest first, with no leases.",
+            )),
+        }
+    }
+
     /// Roughly the memory that it holds beyond its text. A list of empty strings is many times the size of its JSON.
     pub(crate) fn overhead_bytes(&self) -> usize {
         let count = |list: &Option<Vec<String>>| list.as_ref().map_or(0, Vec::len);
@@ -109,6 +140,7 @@ impl Request {
                 _ => count(&send.context_refs),
             },
             Input::MessagesRead(read) => count(&read.renew) + count(&read.release) + count(&read.working),
+            Input::MessagesAck(ack) => count(&ack.messages) + count(&ack.read),
             _ => 0,
         };
         let calls = self.0.all();
@@ -169,7 +201,11 @@ fn parse_call(json: &str) -> Result<Call, Refusal> {
     };
     let input = input.map_err(rejected)?;
     let flaw = limits::check(&input).err().map(|detail| Refusal::rejected(verb, detail));
-    Ok(Call { verb, fingerprint: fingerprint(&input), input, flaw, ignored })
+    // It is no part of the message, and so none of its type or its fingerprint.
+    let has_echo = verb == Verb::MessagesSend && ignored.extract_if(.., |field| field == "echo").count() > 0;
+    let echoes =
+        !has_echo || serde_json::from_str::<Members>(json).ok().and_then(|call| call.read("echo")) != Some(false);
+    Ok(Call { verb, fingerprint: fingerprint(&input), input, flaw, ignored, echoes })
 }
 
 fn fields<T: DeserializeOwned>(json: &str, ignored: &mut Vec<String>) -> Result<T, String> {

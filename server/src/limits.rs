@@ -4,7 +4,7 @@ use sortroom_core::postoffice::wire::*;
 use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING, MAX_SUMMARY_CHARS};
 use uuid::Uuid;
 
-use crate::call::{Input, is_about_leases};
+use crate::call::{Ack, Input, is_about_leases};
 
 pub const MAX_RECIPIENTS: usize = 1000;
 pub const MAX_UNACKED: i64 = 1_000_000;
@@ -13,6 +13,7 @@ pub const MAX_PAGE_BYTES: usize = 4 << 20;
 pub const MAX_ANSWER_BYTES: usize = 32 << 20;
 const MAX_DURATION_MS: u64 = 366 * 24 * 3_600_000;
 const MAX_NUMBER_CHARS: usize = 400;
+const MAX_ACKS: usize = 1000;
 const MAX_LEASES: usize = 1000;
 
 /// The reason that a call cannot be taken, in words for its sender.
@@ -24,7 +25,16 @@ pub fn check(input: &Input) -> Check {
         return Err("`idempotency_key` is empty.".into());
     }
     match input {
-        Input::AgentsList(_) | Input::MessagesAck(_) => Ok(()),
+        Input::AgentsList(_) => Ok(()),
+        Input::MessagesAck(Ack { message, messages, read }) => {
+            items("messages", messages.as_ref().map_or(0, Vec::len), MAX_ACKS)?;
+            items("read", read.as_ref().map_or(0, Vec::len), MAX_ACKS)?;
+            match (message, messages.is_some() || read.is_some()) {
+                (None, false) => Err("`message` is required, unless `messages` or `read` is given.".into()),
+                (Some(_), true) => Err("`message` takes no `messages` or `read` beside it.".into()),
+                _ => Ok(()),
+            }
+        }
         Input::ThreadsOpen(open) => check_thread(open),
         Input::MessagesSend(send) => check_send(send),
         Input::MessagesRead(read) => check_read(read),

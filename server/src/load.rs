@@ -16,12 +16,15 @@ const SMALL_REQUEST_BYTES: usize = 64 << 10;
 const PLAIN_READ_BYTES: usize = 4 << 10;
 /// For replies that are built but not yet written. The last one admitted may go over.
 const MAX_REPLIES_BYTES: usize = 64 << 20;
+/// For messages that are on their way in on sockets. Past it, a socket with a large one is closed.
+const MAX_PARTIAL_BYTES: usize = 64 << 20;
 const WARN_EVERY_MS: i64 = 10_000;
 
 #[derive(Default)]
 pub struct Load {
     request_bytes: AtomicUsize,
     reply_bytes: AtomicUsize,
+    partial_bytes: AtomicUsize,
     refused: AtomicUsize,
     warned_at: AtomicI64,
 }
@@ -29,6 +32,15 @@ pub struct Load {
 impl Load {
     pub fn has_room_for_replies(&self) -> bool {
         self.reply_bytes.load(Relaxed) < MAX_REPLIES_BYTES
+    }
+
+    /// Whether a socket's message of `earlier` bytes so far may have these too. They are counted either way.
+    pub fn add_to_message(&self, earlier: usize, bytes: usize) -> bool {
+        self.partial_bytes.fetch_add(bytes, Relaxed) < MAX_PARTIAL_BYTES || earlier <= SMALL_REQUEST_BYTES
+    }
+
+    pub fn end_message(&self, bytes: usize) {
+        self.partial_bytes.fetch_sub(bytes, Relaxed);
     }
 
     /// 429 and not 503, since clients take a 503 to mean that the call may have been carried out.

@@ -55,6 +55,10 @@ impl Refusal {
         Self::new(401, "invalid_token", "The bearer token is missing, unknown, expired or revoked.")
     }
 
+    pub fn stopped() -> Self {
+        Self::new(503, "stopped", "The post office has stopped.")
+    }
+
     pub fn requiring(self, scope: Scope) -> Self {
         Self { required: Some(scope.name()), ..self }
     }

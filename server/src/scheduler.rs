@@ -13,7 +13,7 @@ use crate::store::StoreResult;
 use crate::time::{Now, now_ms};
 
 enum Signal {
-    Job(Box<Job>),
+    Jobs(Vec<Job>),
     Wake,
     Drain,
     Stop,
@@ -59,16 +59,20 @@ impl Scheduler {
         let queued = reservation.add_request(request.overhead_bytes()).map(|()| {
             let (mut job, reply) = Job::new(token, request);
             job.reservation = Some(reservation.clone());
-            let _ = self.signals.send(Signal::Job(Box::new(job)));
+            self.hand_over(vec![job]);
             reply
         });
         async move {
             match queued {
-                Ok(reply) => {
-                    reply.await.unwrap_or_else(|_| Refusal::new(503, "stopped", "The post office has stopped.").into())
-                }
+                Ok(reply) => reply.await.unwrap_or_else(|_| Refusal::stopped().into()),
                 Err(refusal) => refusal.into(),
             }
+        }
+    }
+
+    pub(crate) fn hand_over(&self, jobs: Vec<Job>) {
+        if !jobs.is_empty() {
+            let _ = self.signals.send(Signal::Jobs(jobs));
         }
     }
 
@@ -94,7 +98,7 @@ fn run(mut engine: Engine, inbound: &Receiver<Signal>) {
         let mut jobs = Vec::new();
         for signal in first.into_iter().chain(inbound.try_iter()) {
             match signal {
-                Signal::Job(job) => jobs.push(*job),
+                Signal::Jobs(more) => jobs.extend(more),
                 Signal::Wake => {}
                 Signal::Drain => engine.drain(),
                 Signal::Stop => return engine.stop(now()),

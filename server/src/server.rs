@@ -27,7 +27,7 @@ pub struct Config {
     pub allowed_origins: Vec<String>,
     /// With these it speaks HTTPS, and nothing else.
     pub tls: Option<TlsFiles>,
-    /// Further ones get 429. A read that waits on a line counts as one. The process needs a descriptor for each,
+    /// Further ones get 429. A read that waits on a socket counts as one. The process needs a descriptor for each,
     /// and about 128 more.
     pub max_connections: usize,
     /// How long a peer may stay idle, or take over a handshake, a request's head, its body, a frame or a reply.
@@ -83,7 +83,7 @@ impl Server {
 
     /// Also serves the program's own routes, which may call the post office through the [`Scheduler`].
     pub fn start_with(config: Config, extra: impl FnOnce(&Scheduler) -> Router) -> Result<Self, StartError> {
-        let origins = config.allowed_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
+        let allowed_origins = config.allowed_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
         let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose().map_err(StartError::Tls)?;
         // The engine has a thread to itself.
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).clamp(1, 4);
@@ -96,8 +96,9 @@ impl Server {
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (scheduler, engine) = Scheduler::start(engine)?;
         let Config { max_connections, idle_timeout, .. } = config;
-        let state = HttpState { scheduler: scheduler.clone(), idle_timeout, database_id };
-        let router = http::router(state.clone(), extra(&scheduler), origins);
+        let state =
+            HttpState { scheduler: scheduler.clone(), idle_timeout, database_id: database_id.into(), allowed_origins };
+        let router = http::router(state.clone(), extra(&scheduler));
         let acceptor = Acceptor { listener, tls, max_connections, state };
         let (stop_accepting, stop) = oneshot::channel();
         let (still_serving, drained) = std::sync::mpsc::channel();

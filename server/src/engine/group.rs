@@ -1,18 +1,21 @@
 //! One transaction: some upkeep or a group of tasks, and then the waiting reads that those have woken.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use sortroom_core::postoffice::BATCH_FULL;
 
 use super::queue::{Queue, Task};
 use super::waiting::Waiting;
 use crate::call::{Call, Calls, Input, page_rows};
-use crate::limits::MAX_ANSWER_BYTES;
+use crate::limits::{MAX_ANSWER_BYTES, MAX_PAGE_BYTES};
+use crate::load::Reservation;
 use crate::metrics::{self, Answered, CallCounts, answered};
 use crate::records::{Records, Unready};
 use crate::refusal::{Refusal, Reply};
 use crate::scope::Scope;
 use crate::store::{Key, StoreError, StoreResult, Topic};
-use crate::verbs::Verbs;
+use crate::verbs::{Answer, Verbs};
 
 /// How long a job may wait for other replies to be written, and how often it looks.
 const MAX_CROWDED_MS: i64 = 1000;
@@ -26,6 +29,15 @@ struct Progress {
     answers: String,
 }
 
+/// A page for a standing read, which goes on once that has been sent.
+struct Push {
+    task: Task,
+    page: String,
+    reservation: Option<Arc<Reservation>>,
+    /// What it is to wait on, if it is sure to find nothing more now.
+    awaiting: Option<Topic>,
+}
+
 pub struct Group<'a> {
     waiting: &'a mut Waiting,
     queue: &'a mut Queue,
@@ -35,8 +47,10 @@ pub struct Group<'a> {
     unfinished: Vec<Progress>,
     reaches: HashMap<Key, usize>,
     done: Vec<(Task, Reply)>,
+    pushes: Vec<Push>,
     answered: Vec<Answered>,
     awaited: Vec<Topic>,
+    is_waking: bool,
 }
 
 impl<'a> Group<'a> {
@@ -60,7 +74,19 @@ impl<'a> Group<'a> {
         let (done, answered) = (Vec::with_capacity(tasks.len()), Vec::with_capacity(tasks.len()));
         let unfinished =
             tasks.into_iter().map(|task| Progress { task, calls_done: 0, answers: String::new() }).collect();
-        Self { waiting, queue, counts, failure, unfinished, reaches, done, answered, awaited: Vec::new() }
+        Self {
+            waiting,
+            queue,
+            counts,
+            failure,
+            unfinished,
+            reaches,
+            done,
+            pushes: Vec::new(),
+            answered,
+            awaited: Vec::new(),
+            is_waking: false,
+        }
     }
 
     pub fn run(&mut self, records: &mut Records) -> StoreResult<()> {
@@ -68,6 +94,7 @@ impl<'a> Group<'a> {
         let outcome = records.each(&mut unfinished, |records, progress| self.advance(records, progress, false));
         self.unfinished = unfinished;
         outcome?;
+        self.is_waking = true;
         loop {
             let woken = self.waiting.take_woken(records.take_topics());
             if woken.is_empty() {
@@ -98,13 +125,25 @@ impl<'a> Group<'a> {
                 records.record_seen(caller.agent, now.wall);
             }
         }
-        let Ok((reply, awaiting)) = self.carry_out(records, &mut progress, was_empty) else { return Some(progress) };
-        let mut task = progress.task;
-        if let Some(topic) = awaiting.filter(|_| task.wait_until > now.steady) {
+        let Ok((status, Answer { json, awaiting, sequel })) = self.carry_out(records, &mut progress, was_empty) else {
+            return Some(progress);
+        };
+        let (mut task, reply) = (progress.task, Reply { status, body: json });
+        let is_standing = task.job.credit().is_some();
+        task.parked_in = Some(records.generation);
+        if let Some(topic) = awaiting.filter(|_| is_standing || task.wait_until > now.steady) {
             self.answered.pop();
             self.awaited.push(topic);
-            task.parked_in = Some(records.generation);
             self.waiting.park(task, topic);
+        } else if let (Some((cursor, topic)), true, Calls::One(Ok(Call { input: Input::MessagesRead(read), .. }))) =
+            (sequel, is_standing, &mut task.job.calls)
+        {
+            read.after = Some(cursor.to_string());
+            let reservation = task.job.reservation.as_ref().map(|reservation| Reservation::open(&reservation.load));
+            reservation.iter().for_each(|reservation| reservation.add_reply(reply.body.capacity()));
+            // Woken reads come after all the group's sends.
+            let awaiting = topic.filter(|topic| self.is_waking && matches!(topic, Topic::Inbox(_)));
+            self.pushes.push(Push { task, page: reply.body, reservation, awaiting });
         } else {
             task.job.reservation.iter().for_each(|reservation| reservation.add_reply(reply.body.capacity()));
             self.done.push((task, reply));
@@ -112,26 +151,26 @@ impl<'a> Group<'a> {
         None
     }
 
-    /// The reply, and what a read that found nothing would wait for.
+    /// The status and the answer.
     fn carry_out(
         &mut self,
         records: &mut Records,
         progress: &mut Progress,
         was_empty: bool,
-    ) -> Result<(Reply, Option<Topic>), Unready> {
+    ) -> Result<(u16, Answer), Unready> {
         let Progress { task: Task { job, caller, .. }, calls_done, answers } = progress;
         let (presence, caller) = (&self.waiting.presence, *caller);
         let reach = self.reaches.get(&caller.agent).map_or(0, |reach| MAX_REACH.min(*reach));
-        let mut verbs = Verbs { records, presence, caller, reach, was_empty };
+        let page_bytes = job.credit().map_or(MAX_PAGE_BYTES, |credit| credit.max(0) as usize);
+        let mut verbs = Verbs { records, presence, caller, reach, was_empty, page_bytes };
         let mut one = |call: &Result<Call, Refusal>| {
             let ruling = match call {
                 Ok(call) => verbs.carry_out(call)?,
                 Err(refusal) => verbs.records.ready().map(|()| Err(refusal.clone()))?,
             };
-            let (reply, awaiting) = ruling
-                .map_or_else(|refusal| (refusal.into(), None), |answer| (Reply::ok(answer.json), answer.awaiting));
-            self.answered.push(answered(caller.org, call, reply.status));
-            Ok((reply, awaiting))
+            let (status, answer) = ruling.map_or_else(|refusal| whole(refusal.into()), |answer| (200, answer));
+            self.answered.push(answered(caller.org, call, status));
+            Ok((status, answer))
         };
         let calls = match &job.calls {
             Calls::One(call) => return one(call),
@@ -140,20 +179,20 @@ impl<'a> Group<'a> {
                 let text =
                     || self.counts.text(caller.org, self.failure) + &metrics::of_agents(records, presence, caller.org);
                 let reply = caller.require(Scope::Observe).map_or_else(Reply::from, |()| Reply::ok(text()));
-                return records.ready().map(|()| (reply, None));
+                return records.ready().map(|()| whole(reply));
             }
         };
         // The calls after one that is not ready are not either, but they say what they will need.
         for call in &calls[*calls_done..] {
             let too_late =
                 || Refusal::new(429, BATCH_FULL, "The replies before it passed 16 MiB, so this call was not tried.");
-            let reply = if answers.len() < MAX_ANSWER_BYTES / 2 { one(call) } else { Ok((too_late().into(), None)) };
-            let Ok((Reply { status, body }, _)) = reply else { continue };
+            let reply = if answers.len() < MAX_ANSWER_BYTES / 2 { one(call) } else { Ok(whole(too_late().into())) };
+            let Ok((status, Answer { json: body, .. })) = reply else { continue };
             let comma = if *calls_done == 0 { "" } else { "," };
             answers.extend([comma, r#"{"status":"#, &status.to_string(), r#","body":"#, &body, "}"]);
             *calls_done += 1;
         }
-        records.ready().map(|()| (Reply::ok(["[", answers, "]"].concat()), None))
+        records.ready().map(|()| (200, ["[", answers, "]"].concat().into()))
     }
 
     /// Room for its reply comes back as soon as this group's replies are written, unless their readers are slow.
@@ -176,6 +215,12 @@ impl<'a> Group<'a> {
 
     /// The transaction has been committed.
     pub fn reply(self) {
+        for Push { task, page, reservation, awaiting } in self.pushes {
+            match (task.job.push(page, reservation), awaiting) {
+                (Some(job), Some(topic)) => self.waiting.park(Task { job, ..task }, topic),
+                (job, _) => self.queue.extend(job.map(|job| Task { job, ..task })),
+            }
+        }
         self.done.into_iter().for_each(|(task, reply)| task.job.answer(reply));
         self.answered.into_iter().for_each(|call| self.counts.add(call));
     }
@@ -183,7 +228,13 @@ impl<'a> Group<'a> {
     pub fn fail(mut self, error: &StoreError) {
         let refusal = Refusal::from(error);
         let (done, unfinished) = (std::mem::take(&mut self.done), std::mem::take(&mut self.unfinished));
-        for task in done.into_iter().map(|(task, _)| task).chain(unfinished.into_iter().map(|progress| progress.task)) {
+        let pushes = std::mem::take(&mut self.pushes).into_iter().map(|push| push.task);
+        for task in done
+            .into_iter()
+            .map(|(task, _)| task)
+            .chain(pushes)
+            .chain(unfinished.into_iter().map(|progress| progress.task))
+        {
             // This is when an operator needs them most.
             if matches!(task.job.calls, Calls::Metrics) && task.caller.scopes.has(Scope::Observe) {
                 task.job.answer(Reply::ok(self.counts.text(task.caller.org, Some(refusal.error))));
@@ -194,4 +245,8 @@ impl<'a> Group<'a> {
         // What they found may have been only for a change that is now undone.
         self.queue.extend(self.waiting.take_woken(self.awaited));
     }
+}
+
+fn whole(reply: Reply) -> (u16, Answer) {
+    (reply.status, reply.body.into())
 }

@@ -5,16 +5,16 @@
 
 mod callers;
 mod group;
+mod job;
 mod lease_timers;
 mod queue;
 mod upkeep;
 mod waiting;
 
-use std::sync::Arc;
-
 use callers::Callers;
-use futures_channel::oneshot;
 use group::Group;
+pub use job::Job;
+pub(crate) use job::{Content, Hold, Outgoing, Route};
 use lease_timers::LeaseTimers;
 use queue::{Queue, Task};
 use sortroom_core::postoffice::MAX_WAIT_MS;
@@ -22,39 +22,17 @@ use upkeep::Schedule;
 use waiting::Waiting;
 
 use crate::admin::Admin;
-use crate::call::{Calls, Request};
-use crate::load::Reservation;
+use crate::call::Calls;
 use crate::metrics::CallCounts;
 use crate::records::Records;
 use crate::refusal::{Refusal, Reply};
-use crate::store::{Key, Store, StoreError, StoreResult, TokenHash};
+use crate::store::{Key, Store, StoreError, StoreResult};
 use crate::time::Now;
 
 /// The same failure is logged only this often.
 const LOG_EVERY_MS: i64 = 10_000;
 /// The two clocks are rounded apart, and a wait that ends with its token must find that expired.
 const CLOCK_SLACK_MS: i64 = 2;
-
-/// A request, and the way back to whoever sent it.
-pub struct Job {
-    token: TokenHash,
-    calls: Calls,
-    reply_to: oneshot::Sender<Reply>,
-    /// Without one, its memory is not counted.
-    pub(crate) reservation: Option<Arc<Reservation>>,
-}
-
-impl Job {
-    /// Dropping the receiver withdraws a read that is waiting.
-    pub fn new(token: &str, request: Request) -> (Self, oneshot::Receiver<Reply>) {
-        let (reply_to, reply) = oneshot::channel();
-        (Self { token: TokenHash::of(token), calls: request.0, reply_to, reservation: None }, reply)
-    }
-
-    fn answer(self, reply: impl Into<Reply>) {
-        let _ = self.reply_to.send(reply.into());
-    }
-}
 
 pub struct Engine {
     records: Records,
@@ -176,6 +154,13 @@ impl Engine {
             task.job.answer(Refusal::unauthorized());
             return None;
         };
+        if task.job.credit().is_some() {
+            if self.is_draining {
+                task.job.answer(Refusal::stopped());
+                return None;
+            }
+            task.wait_until = now.steady + MAX_WAIT_MS as i64;
+        }
         self.waiting.presence.saw(caller.agent, now);
         let token_left = caller.expires_at.map_or(i64::MAX, |expiry| expiry - now.wall + CLOCK_SLACK_MS);
         task.wait_until = task.wait_until.min(now.steady.saturating_add(if self.is_draining { 0 } else { token_left }));

@@ -53,7 +53,7 @@ impl Waiting {
     }
 
     pub fn drop_abandoned(&mut self) {
-        let abandoned = self.tasks.iter().filter(|(_, (task, _))| task.job.reply_to.is_canceled());
+        let abandoned = self.tasks.iter().filter(|(_, (task, _))| task.job.is_abandoned());
         self.take(abandoned.map(|(ticket, _)| *ticket).collect());
     }
 
@@ -66,7 +66,7 @@ impl Waiting {
                 self.by_topic.remove(&topic);
             }
             self.presence.count_waiting(task.caller.agent, -1);
-            taken.extend((!task.job.reply_to.is_canceled()).then_some(task));
+            taken.extend((!task.job.is_abandoned()).then_some(task));
         }
         taken
     }

@@ -12,7 +12,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use sortroom_core::host::until;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -21,7 +21,7 @@ use tokio_rustls::TlsAcceptor;
 use super::activity::Activity;
 use super::places::{Place, Places};
 use super::write_timeout::WriteTimeout;
-use super::{HttpState, line};
+use super::{HttpState, socket};
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// Connections past the limit that wait for an idle one to give way, or are being refused.
@@ -29,7 +29,7 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_TURNED_AWAY: usize = 64;
 const TURN_AWAY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Bounds a request's head, and the buffer that a connection keeps after a large body.
-pub const MAX_HEAD_BYTES: usize = 32 << 10;
+const MAX_HEAD_BYTES: usize = 32 << 10;
 
 pub struct Acceptor {
     pub listener: TcpListener,
@@ -117,12 +117,12 @@ impl Connection {
 
     async fn serve(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let mut stream = WriteTimeout::new(stream, self.timeout, self.state.scheduler.load.clone());
-        let (router, is_line) = (TowerToHyperService::new(self.router), AtomicBool::new(false));
-        let (activity, is_line) = (Activity::default(), &is_line);
+        let (router, is_socket) = (TowerToHyperService::new(self.router), AtomicBool::new(false));
+        let (activity, is_socket) = (Activity::default(), &is_socket);
         let service = service_fn(|request| {
             let under_way = activity.begin();
             router.call(request).map_ok(move |reply| {
-                is_line.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed);
+                is_socket.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed);
                 under_way.until_sent(reply)
             })
         });
@@ -150,11 +150,10 @@ impl Connection {
         };
         let unread = connection.into_parts().read_buf;
         let is_orderly = match served {
-            Ok(()) if is_line.load(Relaxed) => {
-                let (reader, writer) = tokio::io::split(&mut stream);
+            Ok(()) if is_socket.load(Relaxed) => {
                 let stop = draining(&mut self.drain);
-                // Boxed, so that the thousands of connections that are not lines do not carry its size.
-                Box::pin(line::serve(unread.chain(reader), writer, &self.state, &self.places, stop)).await.is_ok()
+                // Boxed, so that the thousands of connections that are not sockets do not carry its size.
+                Box::pin(socket::serve(&mut stream, unread.into(), &self.state, &self.places, stop)).await.is_some()
             }
             served => served.err().is_none_or(|error| error.is_parse()),
         };

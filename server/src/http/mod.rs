@@ -3,8 +3,8 @@
 mod activity;
 mod bodies;
 mod connections;
-mod line;
 mod places;
+mod socket;
 mod tls;
 mod write_timeout;
 
@@ -14,13 +14,14 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, RETRY_AFTER, UPGRADE, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 pub(crate) use connections::Acceptor;
 use places::Places;
+use sortroom_core::postoffice::frames::{SOCKET_HEADER, SOCKET_PATH};
 use sortroom_core::postoffice::{CALL_PATH, PROTOCOL_HEADER};
 pub use tls::TlsFiles;
 use tower_http::cors::CorsLayer;
@@ -35,33 +36,37 @@ use crate::refusal::{Refusal, Reply};
 pub const DATABASE_PATH: &str = "/database";
 const JSON: &str = "application/json";
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
-/// The `Upgrade` that asks for a line, and the header that offers one.
-const LINE: &str = "sortroom-line";
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub(crate) struct HttpState {
     pub scheduler: Scheduler,
     pub idle_timeout: Duration,
-    pub database_id: String,
+    pub database_id: Arc<str>,
+    pub allowed_origins: Arc<[HeaderValue]>,
 }
 
 /// The post office's own routes beside the program's `extra` ones.
-pub(crate) fn router(state: HttpState, extra: Router, allowed_origins: Vec<HeaderValue>) -> Router {
+pub(crate) fn router(state: HttpState, extra: Router) -> Router {
     let wrong_method = async || Reply::from(Refusal::new(405, "method_not_allowed", "Calls are sent with POST."));
     let wrong_path = async || Reply::from(Refusal::new(404, "unknown_path", format!("Calls go to POST {CALL_PATH}.")));
     let mut router = Router::new()
         .route(CALL_PATH, post(call).fallback(wrong_method))
+        .route(SOCKET_PATH, get(socket::upgrade))
         .route("/healthz", get(health))
-        .route(DATABASE_PATH, post(async |State(state): State<HttpState>| state.database_id))
+        .route(DATABASE_PATH, post(async |State(state): State<HttpState>| state.database_id.to_string()))
         .route("/metrics", get(metrics))
         .with_state(state.clone());
-    if !allowed_origins.is_empty() {
+    if !state.allowed_origins.is_empty() {
         let cors = CorsLayer::new()
-            .allow_origin(allowed_origins)
+            .allow_origin(state.allowed_origins.to_vec())
             .allow_methods([Method::POST])
             .allow_headers([AUTHORIZATION, CONTENT_TYPE])
-            .expose_headers([HeaderName::from_static(PROTOCOL_HEADER), RETRY_AFTER])
+            .expose_headers([
+                HeaderName::from_static(PROTOCOL_HEADER),
+                HeaderName::from_static(SOCKET_HEADER),
+                RETRY_AFTER,
+            ])
             .max_age(Duration::from_secs(7200));
         router = router.layer(cors);
     }
@@ -86,17 +91,12 @@ fn marked(router: Router) -> Router {
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    token_in(headers.get(AUTHORIZATION)?.as_bytes())
-}
-
-fn token_in(authorization: &[u8]) -> Option<&str> {
-    let (scheme, token) = str::from_utf8(authorization).ok()?.split_once(' ')?;
+    let (scheme, token) = str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 async fn call(State(state): State<HttpState>, request: Request) -> Response {
     let reservation = state.scheduler.reserve();
-    let wants_line = request.headers().get(UPGRADE).is_some_and(|protocol| protocol == LINE);
     // The request's head and text are freed before the reply is awaited, which may take a minute.
     let reply = {
         let (head, body) = request.into_parts();
@@ -110,13 +110,9 @@ async fn call(State(state): State<HttpState>, request: Request) -> Response {
         state.scheduler.submit(token, call::Request::parse(&body), &reservation)
     };
     let reply = reply.await;
-    // Only the empty batch gets this reply, and only once its token has been accepted.
-    if wants_line && reply.body == "[]" {
-        return (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, LINE)]).into_response();
-    }
     // The offer is not in `Upgrade`, which some proxies pass on to HTTP/2 clients that then refuse the reply.
     let mut response = respond(reply, JSON, reservation);
-    response.headers_mut().insert(const { HeaderName::from_static(LINE) }, HeaderValue::from_static("1"));
+    response.headers_mut().insert(const { HeaderName::from_static(SOCKET_HEADER) }, HeaderValue::from_static("1"));
     response
 }
 
@@ -151,14 +147,10 @@ fn response(status: u16, media_type: &'static str, body: Body) -> Response {
     if status == 401 {
         headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
-    if let Some(seconds) = retry_after_seconds(status) {
-        headers.insert(RETRY_AFTER, seconds.into());
+    if matches!(status, 429 | 503) {
+        headers.insert(RETRY_AFTER, HeaderValue::from_static("1"));
     }
     response
-}
-
-fn retry_after_seconds(status: u16) -> Option<u16> {
-    matches!(status, 429 | 503).then_some(1)
 }
 
 impl IntoResponse for Reply {

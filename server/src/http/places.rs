@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub type Place = OwnedSemaphorePermit;
 
-/// Each connection holds one, and so does each read that waits on a line.
+/// Each connection holds one, and so does each read that waits on a socket.
 pub struct Places {
     free: Arc<Semaphore>,
     limit: usize,
@@ -51,7 +51,7 @@ impl Places {
     pub async fn take(&self) -> Option<Place> {
         match self.free.clone().try_acquire_owned() {
             Ok(place) => Some(place),
-            // Boxed, so that the thousands of reads that wait on lines do not carry its size.
+            // Boxed, so that the thousands of reads that wait on sockets do not carry its size.
             Err(_) => Box::pin(self.take_from_idle()).await,
         }
     }

@@ -76,22 +76,18 @@ impl Records {
         self.change_message(key, |change| (change.is_new, change.has_new_status) = (true, true));
     }
 
-    pub fn mark_read(&mut self, message: &Message) {
-        let now = self.now.wall;
-        if message.read_at.or(message.acked_at).is_none() {
-            self.change_message(message.id.key, |change| {
-                (change.message.read_at, change.has_new_status) = (Some(now), true)
-            });
+    pub fn mark_read(&mut self, key: Key) {
+        let now = Some(self.now.wall);
+        if self.message(key).is_some_and(|message| message.read_at.or(message.acked_at).is_none()) {
+            self.change_message(key, |change| (change.message.read_at, change.has_new_status) = (now, true));
         }
     }
 
-    pub fn mark_acked(&mut self, message: &Message) {
-        let now = self.now.wall;
-        if message.acked_at.is_none() {
-            self.count_unacked(message.recipient, -1);
-            self.change_message(message.id.key, |change| {
-                (change.message.acked_at, change.has_new_status) = (Some(now), true)
-            });
+    pub fn mark_acked(&mut self, key: Key) {
+        let now = Some(self.now.wall);
+        if let Some(&Message { recipient, acked_at: None, .. }) = self.message(key) {
+            self.count_unacked(recipient, -1);
+            self.change_message(key, |change| (change.message.acked_at, change.has_new_status) = (now, true));
         }
     }
 

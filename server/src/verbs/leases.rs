@@ -41,7 +41,8 @@ impl Verbs<'_> {
         }
 
         // A lease that is left out counts as lost, so a full page of renewals sheds bodies and never rows.
-        let (mut page, mut granted) = (Page::new(if is_taking { asked.limit } else { usize::MAX }), Vec::new());
+        let (mut page, mut granted) =
+            (Page::new(if is_taking { asked.limit } else { usize::MAX }, self.page_bytes), Vec::new());
         for (request, run) in candidates {
             let body = self.records.body(request.body.filter(|_| read.bodies != Some(false) && page.has_room()));
             if self.records.ready().is_err() {
@@ -72,7 +73,7 @@ impl Verbs<'_> {
         }
         for (request, run) in granted {
             self.records.put_run(&request, run);
-            self.records.mark_read(&request);
+            self.records.mark_read(request.id.key);
         }
         Ok((page, is_taking.then_some(Topic::Work(me))))
     }

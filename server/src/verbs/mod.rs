@@ -3,6 +3,7 @@
 //! Calls share a transaction, so a rule does all of its reading and refusing before [`Records::ready`], and all of its
 //! writing after.
 
+mod ack;
 mod agents;
 mod handoff;
 mod leases;
@@ -15,14 +16,15 @@ mod views;
 pub use handoff::expire_if_overdue;
 pub use runs::{fail_if_overdue, lapse};
 use sortroom_core::json::to_text;
-use sortroom_core::postoffice::wire::{MessagesAck, ThreadReply, ThreadsOpen};
+use sortroom_core::postoffice::wire::{ThreadReply, ThreadsOpen};
 
 use crate::call::{Call, Input};
+use crate::id::Cursor;
 use crate::presence::Presence;
 use crate::records::{Records, Unready};
 use crate::refusal::{Refusal, quoted};
 use crate::scope::{Caller, Scope};
-use crate::store::{Message, Receipt, ReceiptKey, Thread, Topic};
+use crate::store::{Receipt, ReceiptKey, Thread, Topic};
 
 pub const RECEIPT_LIFETIME_MS: i64 = 24 * 3_600_000;
 
@@ -51,11 +53,13 @@ pub struct Answer {
     pub json: String,
     /// Set if this is a read that found nothing yet: what it would wait for.
     pub awaiting: Option<Topic>,
+    /// Set if this is a page with rows: its cursor, and what could bring more if there are none now.
+    pub sequel: Option<(Cursor, Option<Topic>)>,
 }
 
 impl From<String> for Answer {
     fn from(json: String) -> Self {
-        Self { json, awaiting: None }
+        Self { json, awaiting: None, sequel: None }
     }
 }
 
@@ -68,6 +72,8 @@ pub struct Verbs<'a> {
     pub reach: usize,
     /// This is a read that was waiting, and only this transaction can have changed what it finds.
     pub was_empty: bool,
+    /// A page takes no further row past this size.
+    pub page_bytes: usize,
 }
 
 impl Verbs<'_> {
@@ -104,7 +110,7 @@ impl Verbs<'_> {
             Input::MessagesRead(read) => return self.read(read),
             Input::MessagesAck(ack) => return Ok(self.ack(ack)?.into()),
             Input::ThreadsOpen(open) => (self.open_thread(open)?, None),
-            Input::MessagesSend(send) => self.send(send).map(|(json, sent)| (json, Some(sent)))?,
+            Input::MessagesSend(send) => self.send(send, call.echoes).map(|(json, sent)| (json, Some(sent)))?,
             Input::HandoffRequest(request) => (self.request_handoff(request)?, None),
             Input::HandoffRespond(respond) => (self.respond_to_handoff(respond)?, None),
         };
@@ -119,7 +125,7 @@ impl Verbs<'_> {
     fn repeat(&self, call: &Call, receipt: &Receipt) -> Result<String, Refusal> {
         let reply = match &call.input {
             _ if receipt.fingerprint != call.fingerprint => None,
-            Input::MessagesSend(send) => self.sent_before(send, receipt),
+            Input::MessagesSend(send) => self.sent_before(send, receipt, call.echoes),
             _ => receipt.reply.clone(),
         };
         reply.ok_or_else(|| {
@@ -138,20 +144,6 @@ impl Verbs<'_> {
             self.records.add_thread(self.caller.agent, open.subject.clone(), open.project.clone(), open.intent.clone());
         let thread = self.records.thread(id.key).ok_or(Unready)?;
         Ok(to_text(&ThreadReply { thread: views::thread(self.records, thread), ignored: None }))
-    }
-
-    fn ack(&mut self, ack: &MessagesAck) -> Ruling<String> {
-        let found = self.records.find_message(self.caller.org, &ack.message);
-        let message = found.filter(|message| message.recipient == self.caller.agent).cloned().ok_or_else(|| {
-            let detail = format!("You have no message {}. Only its recipient can ack one.", quoted(&ack.message));
-            Refusal::new(404, "unknown_message", detail)
-        })?;
-        let body = self.records.body(message.body);
-        self.records.ready()?;
-        let acked = Message { acked_at: message.acked_at.or(Some(self.records.now.wall)), ..message.clone() };
-        let reply = [r#"{"message":"#, &message::shown(&acked, body), "}"].concat();
-        self.records.mark_acked(&message);
-        Ok(reply)
     }
 
     fn thread(&self, text: &str) -> Result<&Thread, Refusal> {

@@ -10,7 +10,6 @@ use super::{Answer, Ruling, Verbs, message, unknown_thread, views};
 use crate::Scope;
 use crate::call::{is_about_leases, page_rows};
 use crate::id::{Cursor, KEYS_PER_ORG, SYSTEM};
-use crate::limits::MAX_PAGE_BYTES;
 use crate::refusal::{Refusal, quoted};
 use crate::store::{Id, Key, Listing, Query, Topic};
 
@@ -21,15 +20,16 @@ const PAGE_FRAME_BYTES: usize = 128;
 pub(super) struct Page {
     json: String,
     rows_left: usize,
+    max_bytes: usize,
 }
 
 impl Page {
-    pub fn new(limit: usize) -> Self {
-        Self { json: String::new(), rows_left: limit }
+    pub fn new(limit: usize, max_bytes: usize) -> Self {
+        Self { json: String::new(), rows_left: limit, max_bytes }
     }
 
     pub fn has_room(&self) -> bool {
-        self.json.len() < MAX_PAGE_BYTES
+        self.json.len() < self.max_bytes
     }
 
     pub fn is_full(&self) -> bool {
@@ -38,11 +38,11 @@ impl Page {
 
     /// Adds the row if it fits. The first always does, as does one that `must`.
     pub fn offer(&mut self, row: &str, must: bool) -> bool {
-        let fits = must || self.json.is_empty() || self.json.len() + row.len() + PAGE_FRAME_BYTES <= MAX_PAGE_BYTES;
+        let fits = must || self.json.is_empty() || self.json.len() + row.len() + PAGE_FRAME_BYTES <= self.max_bytes;
         if fits {
             self.json.extend([if self.json.is_empty() { "" } else { "," }, row]);
-            self.rows_left -= 1;
         }
+        self.rows_left = if fits { self.rows_left - 1 } else { 0 };
         fits
     }
 }
@@ -70,8 +70,11 @@ impl Verbs<'_> {
         };
         let (name, cursor) =
             (read.view.map_or("messages", View::word), Cursor { epoch: self.records.epoch_at(last.key), last });
-        let awaiting = awaiting.filter(|topic| page.json.is_empty() || matches!(topic, Topic::Run(_)));
-        Ok(Answer { json: format!(r#"{{"{name}":[{}],"cursor":"{cursor}"}}"#, page.json), awaiting })
+        let json = format!(r#"{{"{name}":[{}],"cursor":"{cursor}"}}"#, page.json);
+        Ok(match page.json.is_empty() || matches!(awaiting, Some(Topic::Run(_))) {
+            true => Answer { json, awaiting, sequel: None },
+            false => Answer { json, awaiting: None, sequel: Some((cursor, awaiting.filter(|_| !page.is_full()))) },
+        })
     }
 
     /// The page, and what to wait for if it is empty.
@@ -89,7 +92,7 @@ impl Verbs<'_> {
             }
             None => Some(Topic::Org(self.caller.org)),
         };
-        let (mut page, mut shown) = (Page::new(asked.limit), Vec::new());
+        let (mut page, mut shown) = (Page::new(asked.limit, self.page_bytes), Vec::new());
         for key in self.keys(read, &visible) {
             let Some((id, row)) = self.row(asked.listing, key, read.bodies != Some(false)) else { continue };
             if !page.offer(&row, false) {
@@ -103,7 +106,7 @@ impl Verbs<'_> {
         self.records.ready()?;
         *last = shown.last().copied().unwrap_or(*last);
         for id in shown.into_iter().filter(|_| is_own_mail(read) && read.peek != Some(true)) {
-            self.records.message(id.key).cloned().inspect(|message| self.records.mark_read(message));
+            self.records.mark_read(id.key);
         }
         Ok((page, topic))
     }

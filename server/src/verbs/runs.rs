@@ -105,7 +105,7 @@ impl OpenRun {
             Outcome::Cancelled => (RunStatus::Cancelled, "Cancelled", Some(Tier::Deferred)),
         };
         let text = text.map(|text| records.add_body(org_of(thread.key), to_text(text)));
-        records.mark_acked(request);
+        records.mark_acked(request.id.key);
         records.put_run(request, Run { status, ended_at: Some(records.now.wall), text, lease: None, ..run });
 
         let (asked, agent) = (Asked::in_request(request), records.name_of(request.recipient).to_owned());

@@ -27,7 +27,7 @@ fn rejected(detail: impl Into<String>) -> Refusal {
 
 impl Verbs<'_> {
     /// The reply, and what to remember of it.
-    pub(super) fn send(&mut self, send: &MessagesSend) -> Ruling<(String, Sent)> {
+    pub(super) fn send(&mut self, send: &MessagesSend, echoes: bool) -> Ruling<(String, Sent)> {
         let (thread, messages) = match send.outcome {
             Some(outcome) => self.end_run(send, outcome).map(|(thread, told)| (thread, vec![told]))?,
             None => self.post_copies(send)?,
@@ -42,14 +42,19 @@ impl Verbs<'_> {
             .filter(|agent| send.outcome.is_none() && !is_online(agent))
             .collect();
         let docs: Vec<_> = messages.iter().map(|message| &*message.doc).collect();
-        let reply = self.reply(send, &docs, self.records.body(messages[0].body), &offline);
+        let reply = self.reply(
+            send,
+            &docs,
+            self.records.body(messages[0].body.filter(|_| echoes || send.body.is_none())),
+            &offline,
+        );
         let copies = messages.iter().map(|message| (message.id.key, message.id.nonce, message.recipient)).collect();
         let doc = send.outcome.and_then(|_| RawValue::from_string(docs[0].into()).ok());
         Ok((reply, Sent(self.records.now.wall, thread.key, thread.nonce, copies, offline, doc)))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
-    pub(super) fn sent_before(&self, send: &MessagesSend, receipt: &Receipt) -> Option<String> {
+    pub(super) fn sent_before(&self, send: &MessagesSend, receipt: &Receipt, echoes: bool) -> Option<String> {
         // A prune of schema 1 left the whole reply, and always with the list.
         if let Some(reply) = &receipt.reply {
             let first = || {
@@ -70,7 +75,12 @@ impl Verbs<'_> {
                 .collect(),
         };
         let docs: Vec<_> = docs.iter().map(String::as_str).collect();
-        Some(self.reply(send, &docs, long_text(send).map(to_text).as_deref(), &offline))
+        Some(self.reply(
+            send,
+            &docs,
+            long_text(send).filter(|_| echoes || send.body.is_none()).map(to_text).as_deref(),
+            &offline,
+        ))
     }
 
     fn reply(&self, send: &MessagesSend, docs: &[&str], body: Option<&str>, offline: &[Key]) -> String {
