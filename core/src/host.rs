@@ -1,10 +1,13 @@
 //! The effects that the rules await. Dropping an effect's future cancels it, and a failure is an answer like any other.
 
 use std::pin::pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 
 pub use futures_util::future::BoxFuture;
 use futures_util::future::{Either, select};
+
+use crate::postoffice::Sockets;
 
 /// A shell stops reading a reply past this size and answers [`Failure::TooLarge`].
 pub const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -20,6 +23,19 @@ pub trait Host: Send + Sync + 'static {
     /// A clock that nobody sets, in milliseconds from any start. Use it to measure time that has passed.
     fn steady_ms(&self) -> u64;
     fn random(&self) -> u64;
+    /// The sockets that this host's clients share with others. Asked before each call, which `None` keeps to POST.
+    fn sockets(&self) -> Option<Arc<Sockets>> {
+        None
+    }
+}
+
+/// A WebSocket, from the moment that it starts to connect. It answers pings, follows no redirect and takes messages of
+/// up to [`MAX_REPLY_BYTES`]. Dropping it closes it. It should keep no process alive.
+pub trait WebSocket: Send {
+    /// Queues a text message, also before the socket is open. [`Self::poll_message`] need not be called for it to leave.
+    fn send(&mut self, message: String);
+    /// The next text message, or why the socket did not open or has closed. It is not polled again after an error.
+    fn poll_message(&mut self, context: &mut Context) -> Poll<Result<String, String>>;
 }
 
 /// A JSON POST. It has no `Debug` form, since it holds the token.
@@ -36,6 +52,8 @@ pub struct HttpReply {
     pub status: u16,
     /// Whether the `Sortroom-Protocol` header was there.
     pub has_protocol: bool,
+    /// Whether the `Sortroom-Socket` header was there.
+    pub offers_socket: bool,
     pub retry_after: Option<String>,
     pub body: Vec<u8>,
 }

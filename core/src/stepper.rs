@@ -3,6 +3,7 @@
 //! The shell's whole job is one loop: call [`Stepper::step`], start each [`Effect`], and hand each result to
 //! [`Effects::answer`].
 
+use std::collections::VecDeque;
 use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -13,7 +14,8 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use rustc_hash::FxHashMap;
 
-use crate::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, lock};
+use crate::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, WebSocket, lock};
+use crate::postoffice::Sockets;
 
 pub type EffectId = u32;
 
@@ -31,6 +33,14 @@ pub enum Effect {
         owner: u32,
         name: &'static str,
         argument: String,
+    },
+    /// Opens a WebSocket. What comes on it, and its end, go to [`Effects::receive`].
+    Open {
+        url: String,
+    },
+    /// A message for the socket that was opened under this id, which may still be connecting.
+    Transmit {
+        message: String,
     },
     /// Nobody waits any longer for the earlier effect with this id.
     Cancel,
@@ -51,6 +61,21 @@ struct Exchange {
     spawned: Vec<BoxFuture<'static, ()>>,
     outgoing: Vec<(EffectId, Effect)>,
     awaited: FxHashMap<EffectId, oneshot::Sender<Answer>>,
+    sockets: FxHashMap<EffectId, Received>,
+}
+
+#[derive(Default)]
+struct Received {
+    messages: VecDeque<Result<String, String>>,
+    waker: Option<Waker>,
+}
+
+impl Exchange {
+    fn ask(&mut self, effect: Effect) -> EffectId {
+        self.last_id = self.last_id.wrapping_add(1);
+        self.outgoing.push((self.last_id, effect));
+        self.last_id
+    }
 }
 
 /// The handle through which tasks ask for effects and the shell answers them.
@@ -71,7 +96,36 @@ impl Effects {
     }
 
     pub fn host(&self, owner: u32, random: impl Fn() -> u64 + Send + Sync + 'static) -> Arc<dyn Host> {
-        Arc::new(SteppedHost { effects: self.clone(), owner, random })
+        self.host_with_sockets(owner, random, || None)
+    }
+
+    pub fn host_with_sockets(
+        &self,
+        owner: u32,
+        random: impl Fn() -> u64 + Send + Sync + 'static,
+        sockets: impl Fn() -> Option<Arc<Sockets>> + Send + Sync + 'static,
+    ) -> Arc<dyn Host> {
+        Arc::new(SteppedHost { effects: self.clone(), owner, random, sockets })
+    }
+
+    /// Sockets that are opened by [`Effect::Open`].
+    pub fn sockets(&self) -> Sockets {
+        let effects = self.clone();
+        Sockets::new(move |url| {
+            let mut exchange = lock(&effects.0);
+            let id = exchange.ask(Effect::Open { url: url.to_owned() });
+            exchange.sockets.insert(id, Received::default());
+            Box::new(SteppedSocket { effects: effects.clone(), id })
+        })
+    }
+
+    /// A socket's next message, or why it has closed.
+    pub fn receive(&self, id: EffectId, message: Result<String, String>) {
+        let waker = lock(&self.0).sockets.get_mut(&id).and_then(|received| {
+            received.messages.push_back(message);
+            received.waker.take()
+        });
+        waker.into_iter().for_each(Waker::wake);
     }
 
     pub fn call(&self, owner: u32, name: &'static str, argument: String) -> BoxFuture<'static, Result<String, String>> {
@@ -84,10 +138,8 @@ impl Effects {
     fn perform<T: 'static>(&self, effect: Effect, read: fn(Answer) -> T) -> BoxFuture<'static, T> {
         let (sender, receiver) = oneshot::channel();
         let mut exchange = lock(&self.0);
-        let id = exchange.last_id.wrapping_add(1);
-        exchange.last_id = id;
+        let id = exchange.ask(effect);
         exchange.awaited.insert(id, sender);
-        exchange.outgoing.push((id, effect));
         let outstanding = Outstanding { effects: self.clone(), id };
         Box::pin(async move {
             let _outstanding = outstanding;
@@ -110,13 +162,46 @@ impl Drop for Outstanding {
     }
 }
 
-struct SteppedHost<R> {
+struct SteppedSocket {
+    effects: Effects,
+    id: EffectId,
+}
+
+impl WebSocket for SteppedSocket {
+    fn send(&mut self, message: String) {
+        lock(&self.effects.0).outgoing.push((self.id, Effect::Transmit { message }));
+    }
+
+    fn poll_message(&mut self, context: &mut Context) -> Poll<Result<String, String>> {
+        let mut exchange = lock(&self.effects.0);
+        let received = exchange.sockets.entry(self.id).or_default();
+        received.messages.pop_front().map(Poll::Ready).unwrap_or_else(|| {
+            received.waker = Some(context.waker().clone());
+            Poll::Pending
+        })
+    }
+}
+
+impl Drop for SteppedSocket {
+    fn drop(&mut self) {
+        let mut exchange = lock(&self.effects.0);
+        exchange.sockets.remove(&self.id);
+        exchange.outgoing.push((self.id, Effect::Cancel));
+    }
+}
+
+struct SteppedHost<R, S> {
     effects: Effects,
     owner: u32,
     random: R,
+    sockets: S,
 }
 
-impl<R: Fn() -> u64 + Send + Sync + 'static> Host for SteppedHost<R> {
+impl<R, S> Host for SteppedHost<R, S>
+where
+    R: Fn() -> u64 + Send + Sync + 'static,
+    S: Fn() -> Option<Arc<Sockets>> + Send + Sync + 'static,
+{
     fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>> {
         self.effects.perform(Effect::Send { owner: self.owner, request }, |answer| match answer {
             Answer::Sent(result) => result,
@@ -142,6 +227,10 @@ impl<R: Fn() -> u64 + Send + Sync + 'static> Host for SteppedHost<R> {
 
     fn random(&self) -> u64 {
         (self.random)()
+    }
+
+    fn sockets(&self) -> Option<Arc<Sockets>> {
+        (self.sockets)()
     }
 }
 

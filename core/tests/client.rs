@@ -72,7 +72,13 @@ fn run<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
 }
 
 fn reply(status: u16, has_protocol: bool, retry_after: Option<&str>, body: &[u8]) -> Response {
-    Some(Ok(HttpReply { status, has_protocol, retry_after: retry_after.map(Into::into), body: body.into() }))
+    Some(Ok(HttpReply {
+        status,
+        has_protocol,
+        offers_socket: false,
+        retry_after: retry_after.map(Into::into),
+        body: body.into(),
+    }))
 }
 
 #[test]

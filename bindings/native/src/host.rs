@@ -46,6 +46,7 @@ impl Host for TokioHost {
             let mut reply = HttpReply {
                 status: response.status().as_u16(),
                 has_protocol: headers.contains_key(PROTOCOL_HEADER),
+                offers_socket: headers.contains_key(sortroom_core::postoffice::frames::SOCKET_HEADER),
                 retry_after: headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()).map(str::to_owned),
                 body: Vec::new(),
             };

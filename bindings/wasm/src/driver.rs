@@ -78,6 +78,7 @@ pub fn step(now_ms: f64, steady_ms: f64) -> Option<String> {
             }
             Effect::Sleep { ms } => on_sleep(id, ms as f64),
             Effect::Call { owner, name, argument } => on_call(id, owner, name, &argument),
+            Effect::Open { .. } | Effect::Transmit { .. } => {}
             Effect::Cancel => on_cancel(id),
         }
     }
@@ -103,7 +104,7 @@ fn answer(effect: u32, answer: Answer) {
 
 #[wasm_bindgen(js_name = answerReply)]
 pub fn answer_reply(effect: u32, status: u16, has_protocol: bool, retry_after: Option<String>, body: Option<Vec<u8>>) {
-    let reply = body.map(|body| HttpReply { status, has_protocol, retry_after, body });
+    let reply = body.map(|body| HttpReply { status, has_protocol, offers_socket: false, retry_after, body });
     answer(effect, Answer::Sent(reply.ok_or(Failure::TooLarge)));
 }
 

@@ -104,7 +104,7 @@ impl Host for InProcess {
         Box::pin(async move {
             let reply =
                 scheduler.call(request.authorization.trim_start_matches("Bearer "), request.body.as_bytes()).await;
-            Ok(HttpReply { status: reply.status, has_protocol: true, retry_after: None, body: reply.body.into() })
+            Ok(HttpReply { status: reply.status, has_protocol: true, body: reply.body.into(), ..HttpReply::default() })
         })
     }
 

@@ -1,4 +1,4 @@
-//! Lets calls that are in flight together share a request.
+//! Lets calls that are in flight together share a request, where there is no socket or it has a full load.
 //!
 //! A call joins a queue, and a lane takes whatever is queued as soon as it runs. No timer is involved: a lone call
 //! finds a free lane and leaves at once, and under load the queue fills while the lanes are out.
@@ -33,11 +33,11 @@ pub(super) struct Queue {
 }
 
 struct Call {
-    body: Arc<str>,
+    body: Arc<String>,
     caller: oneshot::Sender<Attempt>,
 }
 
-pub(super) async fn attempt(link: &Arc<Link>, body: Arc<str>) -> Attempt {
+pub(super) async fn attempt(link: &Arc<Link>, body: Arc<String>) -> Attempt {
     let (caller, answer) = oneshot::channel();
     lock(&link.queue).calls.push_back(Call { body, caller });
     open_lane_if_needed(link);
@@ -114,14 +114,14 @@ fn take_batch(queued: &mut VecDeque<Call>, most: usize) -> Vec<Call> {
 async fn carry(link: &Link, mut calls: Vec<Call>) {
     let body = match calls.as_slice() {
         [only] => only.body.to_string(),
-        _ => ["[", &calls.iter().map(|call| &*call.body).collect::<Vec<_>>().join(","), "]"].concat(),
+        _ => ["[", &calls.iter().map(|call| call.body.as_str()).collect::<Vec<_>>().join(","), "]"].concat(),
     };
     let all_have_left = async {
         for call in &mut calls {
             call.caller.cancellation().await;
         }
     };
-    let Some(exchanged) = until(all_have_left, link.exchange(body, 0)).await else { return };
+    let Some(exchanged) = until(all_have_left, link.exchange(link.socket(), &body, 0)).await else { return };
     let attempts = match exchanged {
         Ok(reply) if calls.len() == 1 => Ok(vec![link.reader().single(&reply)]),
         Ok(reply) => link.reader().batch(&reply, calls.len()),

@@ -8,11 +8,14 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::acks::Gathering;
 use super::config::{self, Endpoint};
 use super::kind::{KnownKind, ServerKind, is_notice};
 use super::link::Link;
+use super::marks::Marks;
 use super::reply::Attempt;
-use super::request::Request;
+use super::request::{Request, with_echo};
+use super::socket::Socket;
 use super::{Code, Error, Options, Verb, batch};
 use crate::environment::Environment;
 use crate::host::{BoxFuture, Host, backoff_ms, lock};
@@ -26,9 +29,9 @@ const LONGEST_PAUSE_MS: u64 = 30_000;
 
 /// A post-office client. Clones share their batches and what they know of the server.
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client(pub(super) Arc<Shared>);
 
-struct Shared {
+pub(super) struct Shared {
     host: Arc<dyn Host>,
     options: Options,
     resolve: Box<Resolve>,
@@ -36,6 +39,8 @@ struct Shared {
     kinds: Mutex<FxHashMap<String, Arc<KnownKind>>>,
     key_seed: OnceLock<u64>,
     keys_made: AtomicU64,
+    pub gathering: Mutex<Gathering>,
+    pub marks: Mutex<Marks>,
 }
 
 type Resolve = dyn Fn(&Options) -> Result<Endpoint, Error> + Send + Sync;
@@ -59,6 +64,8 @@ impl Client {
             kinds: Mutex::default(),
             key_seed: OnceLock::new(),
             keys_made: AtomicU64::default(),
+            gathering: Mutex::default(),
+            marks: Mutex::default(),
         }))
     }
 
@@ -109,8 +116,9 @@ impl Client {
         self.is_ours(&self.link()?).await
     }
 
-    async fn is_ours(&self, link: &Arc<Link>) -> Result<bool, Error> {
+    pub(super) async fn is_ours(&self, link: &Arc<Link>) -> Result<bool, Error> {
         match link.kind.get() {
+            _ if link.is_known_to_be_ours() => Ok(true),
             Some(kind) => Ok(kind == ServerKind::Ours),
             None => self.ask_if_ours(link).await,
         }
@@ -124,15 +132,14 @@ impl Client {
         })
     }
 
-    async fn attempt(&self, link: &Arc<Link>, verb: Verb, body: &Arc<str>, wait_ms: u64) -> Attempt {
-        if link.is_known_to_be_ours() {
-            return match verb.batches() {
-                true => batch::attempt(link, body.clone()).await,
-                false => link.attempt(body.to_string(), wait_ms).await,
-            };
+    async fn attempt(&self, link: &Arc<Link>, verb: Verb, body: &Arc<String>, wait_ms: u64) -> Attempt {
+        let socket = link.socket();
+        let is_ours = link.kind.get() == Some(ServerKind::Ours);
+        if is_ours && verb.batches() && !socket.as_ref().is_some_and(Socket::has_room) {
+            return batch::attempt(link, body.clone()).await;
         }
-        let reply = link.attempt(body.to_string(), wait_ms).await?;
-        if !is_notice(&reply) {
+        let reply = link.attempt(socket, body, wait_ms).await?;
+        if is_ours || !is_notice(&reply) {
             return Ok(reply);
         }
         // Only a plain server may answer a call in words alone, and not even that one when asked for its agents.
@@ -141,15 +148,19 @@ impl Client {
         if may_be_plain { Ok(reply) } else { Err(link.reader().notice(&reply)) }
     }
 
-    async fn run(&self, mut link: Arc<Link>, request: Request) -> Result<String, Error> {
+    pub(super) async fn run(&self, mut link: Arc<Link>, mut request: Request) -> Result<String, Error> {
+        let unechoed = link.kind.is_current().then(|| request.decline_echo()).flatten();
         let Request { verb, body, wait_ms, repeatable, .. } = request;
-        let body: Arc<str> = body.into();
+        let body = Arc::new(body);
         let mut failures = 0;
         let mut maybe_applied = false;
         let mut may_reload_token = link.endpoint.token_is_saved;
         loop {
-            let attempt = self.attempt(&link, verb, &body, wait_ms).await;
-            let Err(error) = attempt else { return attempt };
+            let error = match (self.attempt(&link, verb, &body, wait_ms).await, &unechoed) {
+                (Ok(reply), Some(text)) => return Ok(with_echo(reply, &body[text.clone()])),
+                (Ok(reply), None) => return Ok(reply),
+                (Err(error), _) => error,
+            };
             maybe_applied |= error.maybe_applied && verb.writes();
 
             // The saved token may have been issued anew since it was read.
@@ -179,7 +190,7 @@ impl Client {
         }
     }
 
-    fn link(&self) -> Result<Arc<Link>, Error> {
+    pub(super) fn link(&self) -> Result<Arc<Link>, Error> {
         let known = lock(&self.0.link).clone().filter(|_| !self.0.options.follow_settings);
         known.map_or_else(|| self.reload_link(), Ok)
     }

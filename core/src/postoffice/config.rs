@@ -33,6 +33,8 @@ pub struct Options {
     pub timeout_ms: Option<u64>,
     /// Attempts after the first. Default 2.
     pub retries: Option<u32>,
+    /// `false` keeps to plain POST, as `SORTROOM_SOCKET=0` does.
+    pub socket: Option<bool>,
     /// Reads the settings again at each call, not just at the first.
     pub follow_settings: bool,
 }
@@ -56,6 +58,7 @@ pub struct Endpoint {
     pub token: String,
     /// The token came from a saved file, which may have been replaced by the time it is refused.
     pub token_is_saved: bool,
+    pub allows_socket: bool,
 }
 
 impl Endpoint {
@@ -85,8 +88,10 @@ pub fn saved_token_path(environment: &impl Environment, agent: &str) -> Result<S
 pub fn resolve(options: &Options, environment: &impl Environment) -> Result<Endpoint, Error> {
     let allow_http =
         options.allow_http == Some(true) || setting(environment, "SORTROOM_ALLOW_HTTP").as_deref() == Some("1");
+    let allows_socket =
+        options.socket != Some(false) && setting(environment, "SORTROOM_SOCKET").as_deref() != Some("0");
     first_source(options, environment)
-        .and_then(|found| checked(found, allow_http))
+        .and_then(|found| checked(Endpoint { allows_socket, ..found }, allow_http))
         .map_err(|cause| not_configured(&cause))
 }
 
@@ -96,7 +101,7 @@ pub(super) fn not_configured(cause: &str) -> Error {
 
 fn first_source(options: &Options, environment: &impl Environment) -> Result<Endpoint, String> {
     match (options.url.as_deref().and_then(filled), options.token.as_deref().and_then(filled)) {
-        (Some(url), Some(token)) => Ok(Endpoint { url, token, token_is_saved: false }),
+        (Some(url), Some(token)) => Ok(Endpoint { url, token, token_is_saved: false, allows_socket: true }),
         (Some(_), None) => Err("the option `url` was given without `token`".into()),
         (None, Some(_)) => Err("the option `token` was given without `url`".into()),
         (None, None) => match our_settings(options, environment)? {
@@ -119,7 +124,7 @@ fn our_settings(options: &Options, environment: &impl Environment) -> Result<Opt
     } else {
         return Ok(None);
     };
-    Ok(Some(Endpoint { url: url.unwrap_or_else(|| DEFAULT_URL.into()), token, token_is_saved }))
+    Ok(Some(Endpoint { url: url.unwrap_or_else(|| DEFAULT_URL.into()), token, token_is_saved, allows_socket: true }))
 }
 
 fn saved_token(environment: &impl Environment, agent: &str) -> Result<String, String> {
@@ -151,7 +156,7 @@ fn hosted_settings<E: Environment>(environment: &E) -> Result<Endpoint, String> 
         url = url.map_or_else(|| from_file("url"), |url| Ok(Some(url)))?;
     }
     let token = token.ok_or("no token was given, and no agent was named")?;
-    Ok(Endpoint { url: url.unwrap_or_else(|| HOSTED_URL.into()), token, token_is_saved: false })
+    Ok(Endpoint { url: url.unwrap_or_else(|| HOSTED_URL.into()), token, token_is_saved: false, allows_socket: true })
 }
 
 /// Names the faults that an editor does not show, or that come with pasting.

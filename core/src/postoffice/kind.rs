@@ -1,7 +1,7 @@
 //! Which kind of server is behind a URL, and which replies came from a proxy in its place.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::reply::{is_success, without_bom};
 use super::{Code, Error};
@@ -20,6 +20,7 @@ pub(super) enum ServerKind {
 #[derive(Default)]
 pub(super) struct KnownKind {
     kind: Mutex<Option<ServerKind>>,
+    is_current: AtomicBool,
     /// Locked while the server is being asked.
     last_failure: futures_util::lock::Mutex<Option<Error>>,
     questions: AtomicU64,
@@ -34,11 +35,24 @@ impl KnownKind {
         *lock(&self.kind) = Some(ServerKind::Ours);
     }
 
+    /// Whether its last reply offered a socket. Such a server also takes lists of acks, and `echo`.
+    pub fn is_current(&self) -> bool {
+        self.is_current.load(Ordering::Relaxed)
+    }
+
+    pub fn set_current(&self) {
+        self.set_ours();
+        self.is_current.store(true, Ordering::Relaxed);
+    }
+
     /// Notes what the reply shows. `false` if it is certain that a proxy sent it in place of our server.
     pub fn accepts(&self, reply: &HttpReply) -> bool {
         let mut kind = lock(&self.kind);
         match *kind {
-            _ if reply.has_protocol => *kind = Some(ServerKind::Ours),
+            _ if reply.has_protocol => {
+                *kind = Some(ServerKind::Ours);
+                self.is_current.store(reply.offers_socket, Ordering::Relaxed);
+            }
             // A proxy with no route gives 404, and one that serves its page from a file gives 405 to a POST.
             Some(ServerKind::Ours) => return !(is_success(reply.status) || matches!(reply.status, 404 | 405)),
             None if is_success(reply.status) && members(&reply.body).is_some_and(|body| !says_only_words(&body)) => {

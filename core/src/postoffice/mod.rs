@@ -1,14 +1,18 @@
 //! The post-office client, and the wire format that it shares with the server.
 
+mod acks;
 mod batch;
 mod client;
 pub mod config;
 mod error;
 pub mod frames;
+mod incoming;
 mod kind;
 mod link;
+mod marks;
 mod reply;
 mod request;
+mod socket;
 mod verb;
 mod wait;
 pub mod wire;
@@ -16,6 +20,8 @@ pub mod wire;
 pub use client::Client;
 pub use config::Options;
 pub use error::{Code, Error};
+pub use incoming::Incoming;
+pub use socket::Sockets;
 pub use verb::Verb;
 pub use wait::wait_for;
 

@@ -324,6 +324,7 @@ impl World {
                     self.sent.extend(calls.into_iter().map(|call| Sent { at_ms: self.now, agent, call }));
                     self.carry("lost requests", address, Event::Arrive(address, request.body));
                 }
+                Effect::Open { .. } | Effect::Transmit { .. } => unreachable!("these hosts have no sockets"),
                 Effect::Call { .. } => unreachable!("the programs here are Rust, and call their own functions"),
             }
         }
@@ -334,7 +335,7 @@ impl World {
         self.open
             .retain(|address, reply| reply.try_recv().unwrap().map(|reply| replies.push((*address, reply))).is_none());
         for (address, Reply { status, body }) in replies {
-            let reply = HttpReply { status, has_protocol: !self.is_plain, retry_after: None, body: body.into() };
+            let reply = HttpReply { status, has_protocol: !self.is_plain, body: body.into(), ..HttpReply::default() };
             self.carry("lost replies", address, Event::Answer(address, Answer::Sent(Ok(reply))));
         }
     }
