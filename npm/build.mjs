@@ -4,6 +4,7 @@
 // a page gets the browser's build, and one in Jest's jsdom environment gets Node's.
 
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { builtinModules } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -26,6 +27,22 @@ const loaders = {
   workerd: `import compiled from './workerd.wasm'; export default () => compiled;`,
 };
 
+// `ws` requires Node's modules, which an ES module can only import.
+const importedBuiltins = {
+  name: 'imported-builtins',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^\w+$/ }, ({ path }) => (builtinModules.includes(path) ? { path, namespace: 'node' } : null));
+    onLoad({ filter: /./, namespace: 'node' }, ({ path }) => ({
+      contents: `import builtin from 'node:${path}'; module.exports = builtin;`,
+    }));
+  },
+};
+const withWs = {
+  // Leaves out its optional native add-ons.
+  define: { 'process.env.WS_NO_BUFFER_UTIL': 'true', 'process.env.WS_NO_UTF_8_VALIDATE': 'true' },
+  footer: { js: `/*! This file includes ws.\n\n${readFileSync('../node_modules/ws/LICENSE', 'utf8')}*/` },
+};
+
 function bundle(entry, outfile, runtime, options = {}) {
   const platform = runtime === 'node' ? 'node' : 'browser';
   const loader = {
@@ -43,7 +60,10 @@ function bundle(entry, outfile, runtime, options = {}) {
     platform,
     target: 'es2022',
     bundle: true,
-    alias: { '#core': `./src/generated/${platform}` },
+    alias: {
+      '#core': `./src/generated/${platform}`,
+      '#web-socket': runtime === 'node' ? './src/node/web-socket.ts' : './src/web-socket.ts',
+    },
     external: ['./workerd.wasm'],
     plugins: [loader],
     tsconfigRaw: {},
@@ -52,8 +72,9 @@ function bundle(entry, outfile, runtime, options = {}) {
 }
 
 await Promise.all([
-  bundle('src/index.ts', 'node.js', 'node'),
-  bundle('src/node/commonjs.ts', 'node.cjs', 'node', { inject: ['src/node/globals.ts'] }),
+  bundle('src/index.ts', 'node.js', 'node', { external: ['./ws.js'] }),
+  bundle('src/node/ws.ts', 'ws.js', 'node', { ...withWs, plugins: [importedBuiltins] }),
+  bundle('src/node/commonjs.ts', 'node.cjs', 'node', { ...withWs, inject: ['src/node/globals.ts'] }),
   bundle('src/index.ts', 'browser.js', 'browser'),
   bundle('src/index.ts', 'workerd.js', 'workerd'),
   bundle('src/node/http.ts', 'node-http.js', 'node'),

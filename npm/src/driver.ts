@@ -2,6 +2,7 @@
 //
 // The core imports the `on…` functions. They must not throw, since that would unwind through WebAssembly.
 
+import { replaceableCarriers } from './sockets.js';
 import { Table } from './table.js';
 import { describe } from './thrown.js';
 import { neverConnected, type Transport } from './transport.js';
@@ -9,6 +10,9 @@ import { core } from './wasm.js';
 
 /** `setTimeout` fires at once past this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** A step waits until this many turns of the microtask queue have brought nothing new. */
+const QUIET_TURNS = 4;
+const LONGEST_QUEUE = 1 << 16;
 
 /** A transport, and the number by which the core names it. */
 export interface Route {
@@ -26,6 +30,7 @@ export interface TaskOptions {
   route?: Route | undefined;
   signal?: AbortSignal | undefined;
   callbacks?: Record<string, Callback> | undefined;
+  onValue?: ((value: never) => unknown) | undefined;
   /** Turns a failure into the task's result, or throws. Without it the failure is the result. */
   onFailure?: ((failure: never) => unknown) | undefined;
 }
@@ -40,11 +45,17 @@ interface Task {
 const tasks = new Table<Task>();
 /** Only routes with a task running, so that an unused client can be collected. */
 const routes = new Table<Route>();
-const cancellers = new Table<() => void>();
+export const cancellers = new Table<() => void>();
 let lastNumber = 0;
-let stepIsDue = false;
+/** 0 while no step is due. */
+let turnsLeft = 0;
+/** A line for each task that the core has not yet been told of. */
+let queue = '';
+let queueBytes: Uint8Array | undefined;
+let encoder: TextEncoder | undefined;
+const settled = Promise.resolve();
 
-function nextNumber(): number {
+export function nextNumber(): number {
   lastNumber = (lastNumber % 0x3fffffff) + 1;
   return lastNumber;
 }
@@ -53,14 +64,59 @@ export function newRoute(transport: Transport): Route {
   return { owner: nextNumber(), transport, tasks: 0 };
 }
 
+export function hold(route: Route): void {
+  if (route.tasks++ === 0) routes.add(route.owner, route);
+}
+
+export function release(route: Route): void {
+  if (--route.tasks === 0) routes.take(route.owner);
+}
+
+/** Runs a task that cannot be aborted. All that are queued together cross into the core as one string. */
+export function enqueue<T>(target: number, name: string, input: unknown, options: TaskOptions): Promise<T> {
+  return new Promise<T>((resolve, reject) => {
+    const id = add({ options, resolve, reject });
+    const json = input === undefined ? '' : stringify(id, input);
+    if (json === undefined) return;
+    queue += `${id} ${target} ${name} ${json}\n`;
+    if (queue.length > LONGEST_QUEUE) startQueued();
+    stepSoon();
+  });
+}
+
+function startQueued(): void {
+  if (queue === '') return;
+  const lines = queue;
+  queue = '';
+  encoder ??= new TextEncoder();
+  queueBytes ??= new Uint8Array(8 * LONGEST_QUEUE);
+  const { read, written } = encoder.encodeInto(lines, queueBytes);
+  core().startQueued(read === lines.length ? queueBytes.subarray(0, written) : encoder.encode(lines));
+}
+
+function add(task: Task): number {
+  const id = nextNumber();
+  tasks.add(id, task);
+  if (task.options.route) hold(task.options.route);
+  return id;
+}
+
+/** Ends the task if its input cannot be JSON. */
+function stringify(id: number, input: unknown): string | undefined {
+  try {
+    return JSON.stringify(input) ?? 'null';
+  } catch (thrown) {
+    end(id, false, JSON.parse(core().unsendable(describe(thrown))));
+    return undefined;
+  }
+}
+
 /** Runs a task that `begin` starts in the core with the JSON of `input`. */
 export function run<T>(input: unknown, options: TaskOptions, begin: (task: number, json: string) => void): Promise<T> {
   return new Promise<T>((resolve, reject) => {
-    const id = nextNumber();
     const task: Task = { options, resolve, reject };
-    const { name, route, signal } = options;
-    tasks.add(id, task);
-    if (route && route.tasks++ === 0) routes.add(route.owner, route);
+    const id = add(task);
+    const { name, signal } = options;
     if (signal) {
       task.onAbort = () => {
         end(id, false, JSON.parse(core().abort(id, name)));
@@ -69,12 +125,9 @@ export function run<T>(input: unknown, options: TaskOptions, begin: (task: numbe
       if (signal.aborted) return task.onAbort();
       signal.addEventListener('abort', task.onAbort);
     }
-    let json: string;
-    try {
-      json = JSON.stringify(input) ?? 'null';
-    } catch (thrown) {
-      return end(id, false, JSON.parse(core().unsendable(describe(thrown))));
-    }
+    const json = stringify(id, input);
+    if (json === undefined) return;
+    startQueued();
     begin(id, json);
     stepSoon();
   });
@@ -83,26 +136,34 @@ export function run<T>(input: unknown, options: TaskOptions, begin: (task: numbe
 function end(id: number, succeeded: boolean, value: unknown): void {
   const task = tasks.take(id);
   if (!task) return;
-  const { route, signal, onFailure } = task.options;
-  if (route && --route.tasks === 0) routes.take(route.owner);
+  const { route, signal, onValue, onFailure } = task.options;
+  if (route) release(route);
   if (task.onAbort) signal?.removeEventListener('abort', task.onAbort);
   try {
-    task.resolve(succeeded || !onFailure ? value : onFailure(value as never));
+    const convert = succeeded ? onValue : onFailure;
+    task.resolve(convert ? convert(value as never) : value);
   } catch (thrown) {
     task.reject(thrown);
   }
 }
 
-/** Steps after the code that is running now, so that calls made together travel together. */
-function stepSoon(): void {
-  if (stepIsDue) return;
-  stepIsDue = true;
-  void Promise.resolve().then(step);
+/**
+ * Steps after the code that is running now and what that wakes, so that calls made together travel together. It uses
+ * promises alone, since a test's fake timers replace every other way to wait.
+ */
+export function stepSoon(): void {
+  if (turnsLeft === 0) void settled.then(countDown);
+  turnsLeft = QUIET_TURNS;
+}
+
+function countDown(): void {
+  if (--turnsLeft > 0) void settled.then(countDown);
+  else step();
 }
 
 function step(): void {
-  stepIsDue = false;
-  const json = core().step(Date.now(), performance.now());
+  startQueued();
+  const json = core().step(Date.now(), performance.now(), replaceableCarriers());
   if (json === undefined) return;
   const ended = JSON.parse(json) as unknown[];
   for (let at = 0; at < ended.length; at += 3) end(ended[at] as number, ended[at + 1] as boolean, ended[at + 2]);
@@ -126,7 +187,7 @@ export async function onSend(
     cancellers.add(effect, () => exchange.cancel());
     const reply = await exchange.reply;
     const retryAfter = reply.retryAfter === undefined ? undefined : String(reply.retryAfter);
-    core().answerReply(effect, reply.status, reply.hasProtocol, retryAfter, reply.body);
+    core().answerReply(effect, reply.status, reply.hasProtocol, reply.offersSocket === true, retryAfter, reply.body);
   } catch (thrown) {
     core().answerFailure(effect, neverConnected(thrown), describe(thrown));
   }

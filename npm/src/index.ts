@@ -5,6 +5,7 @@ export * from './mailbox.js';
 export { isPostOfficeError, type PostOfficeError } from './postoffice/errors.js';
 export type { DelegateInput, DeliveryInput } from './postoffice/fields.js';
 export * from './postoffice/functions.js';
+export type { IncomingOptions } from './postoffice/incoming.js';
 export * from './postoffice/office.js';
 export type { CallOptions, OutcomeOptions, PostOfficeOptions } from './postoffice/options.js';
 export type { EitherSpelling } from './spelling.js';

@@ -27,6 +27,28 @@ function mayHaveProxy(): boolean {
 /** A runtime keeps a proxy whose variable the program has since deleted. */
 const beganWithProxy = Boolean(Bun ?? Deno) && mayHaveProxy();
 
+let knownDispatcher: Dispatcher | undefined;
+let dispatcherIsOrdinary = true;
+
+/** `false` if the program has given Node's `fetch` a mock, a proxy or its own way to connect. */
+export function hasOrdinaryDispatcher(): boolean {
+  const dispatcher = runtime[nodeDispatcherKey];
+  if (dispatcher && dispatcher !== knownDispatcher) {
+    knownDispatcher = dispatcher;
+    const key = Object.getOwnPropertySymbols(dispatcher).find(({ description }) => description === 'options');
+    const connects = key && Reflect.get(dispatcher, key)?.connect;
+    dispatcherIsOrdinary = ['Agent', 'EnvHttpProxyAgent'].includes(dispatcher.constructor.name) && !connects;
+  }
+  return dispatcherIsOrdinary;
+}
+
+/** Whether a plain socket to `url` might go through a proxy, or a secure one around the proxy that requests take. */
+export function mayUseProxy(url: string): boolean {
+  if (url.startsWith('ws:')) return Boolean(Bun ?? Deno) && (beganWithProxy || mayHaveProxy());
+  const heedsVariables = Bun ?? Deno ?? runtime[nodeDispatcherKey]?.constructor.name === 'EnvHttpProxyAgent';
+  return Boolean(heedsVariables) && [...PROXY_VARIABLES, 'https_proxy', 'HTTPS_PROXY'].some(environmentVariable);
+}
+
 /** By origin, so that connections are kept. */
 const detours = new Map<string, object>();
 

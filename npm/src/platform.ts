@@ -1,7 +1,12 @@
 // What the core asks of any JavaScript runtime.
 
 export function environmentVariable(name: string): string | undefined {
-  return globalThis.process?.env?.[name];
+  try {
+    return globalThis.process?.env?.[name];
+  } catch {
+    // Deno throws for a variable that the program may not read.
+    return undefined;
+  }
 }
 
 const pool = new Uint32Array(1024);

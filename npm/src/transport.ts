@@ -16,6 +16,8 @@ export interface TransportReply {
   status: number;
   /** Whether the `Sortroom-Protocol` header was there. */
   hasProtocol: boolean;
+  /** Whether the `Sortroom-Socket` header was there. */
+  offersSocket?: boolean | undefined;
   retryAfter: string | undefined;
   /** `undefined` if it was over `maxReplyBytes`. */
   body: Uint8Array | undefined;
@@ -31,7 +33,8 @@ export type Transport = (request: TransportRequest) => Exchange;
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-const hasNodeFetch = Boolean(globalThis.process?.versions?.undici);
+/** @internal Marks the transport of `nodeHttp()`, which is in a bundle of its own. */
+export const NODE_HTTP = Symbol.for('sortroom.nodeHttp');
 
 let spareTransport: Transport | undefined;
 
@@ -54,7 +57,6 @@ class Ending {
 
 /** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
 export function fetchTransport(fetch?: Fetch): Transport {
-  let successesInARow = 0;
   const post = async (request: TransportRequest, ending: Ending): Promise<TransportReply> => {
     const init: RequestInit = {
       method: 'POST',
@@ -64,15 +66,7 @@ export function fetchTransport(fetch?: Fetch): Transport {
       signal: ending.signal,
       ...aroundProxy(request.url),
     };
-    // Node's fetch copies each request in case it is redirected, unless that is an error. Such an error hides the
-    // status, so it is risked only while all goes well.
-    if (successesInARow >= 100 && !fetch && hasNodeFetch) Object.assign(init, { redirect: 'error', window: null });
-    let response: Response | undefined;
-    try {
-      response = await (fetch ?? globalThis.fetch)(request.url, init);
-    } finally {
-      successesInARow = response?.ok ? successesInARow + 1 : 0;
-    }
+    const response = await (fetch ?? globalThis.fetch)(request.url, init);
     return readReply(response, request.maxReplyBytes, ending);
   };
   return (request) => {
@@ -89,6 +83,7 @@ async function readReply(response: Response, maxBytes: number, ending: Ending): 
     // A browser hides the status of a redirect that it did not follow.
     status: response.type === 'opaqueredirect' ? 302 : response.status,
     hasProtocol: response.headers?.get('sortroom-protocol') != null,
+    offersSocket: response.headers?.get('sortroom-socket') != null,
     retryAfter: response.headers?.get('retry-after') ?? undefined,
     body,
   };

@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use futures_util::future::{AbortHandle, abortable};
 use rustc_hash::FxHashMap;
-use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, MAX_REPLY_BYTES};
+use sortroom_core::host::{BoxFuture, Failure, HttpReply, MAX_REPLY_BYTES};
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Error;
 use sortroom_core::stepper::{Answer, Effect, Effects, Stepper};
 use sortroom_core::surface::{Callbacks, Operation};
 use wasm_bindgen::prelude::*;
 
-use crate::platform::random;
+use crate::sockets::{REPLACEABLE, on_open, on_transmit};
 
 #[wasm_bindgen(raw_module = "../../driver.js")]
 extern "C" {
@@ -31,15 +31,10 @@ extern "C" {
 
 thread_local! {
     static STEPPER: RefCell<Stepper> = RefCell::default();
-    static EFFECTS: Effects = STEPPER.with_borrow(|stepper| stepper.effects().clone());
+    pub static EFFECTS: Effects = STEPPER.with_borrow(|stepper| stepper.effects().clone());
     static ABORTS: RefCell<FxHashMap<u32, AbortHandle>> = RefCell::default();
-    /// `task,succeeded,value,` for each task that ended in this step.
+    /// An open JSON array, with `task,succeeded,value` for each task that ended in this step.
     static ENDED: RefCell<String> = RefCell::default();
-}
-
-/// A host whose requests go through the transport that JavaScript knows by this number.
-pub fn host(owner: u32) -> Arc<dyn Host> {
-    EFFECTS.with(|effects| effects.host(owner, random))
 }
 
 /// The functions that JavaScript gave with this task.
@@ -60,17 +55,29 @@ pub fn start(task: u32, operation: Operation) {
     let run = async move {
         let Ok(result) = operation.await else { return };
         ABORTS.with_borrow_mut(|aborts| aborts.remove(&task));
-        let _ = ENDED.with_borrow_mut(|ended| match result {
-            Ok(value) => write!(ended, "{task},true,{value},"),
-            Err(error) => write!(ended, "{task},false,{},", to_text(&error)),
-        });
+        report(task, result);
     };
     EFFECTS.with(|effects| effects.spawn(Box::pin(run)));
 }
 
+/// As [`start`], for a task that nobody can abort.
+pub fn run(task: u32, operation: Operation) {
+    EFFECTS.with(|effects| effects.spawn(Box::pin(async move { report(task, operation.await) })));
+}
+
+fn report(task: u32, result: Result<String, Error>) {
+    let (verdict, value) = result.map_or_else(|error| (",false,", to_text(&error)), |value| (",true,", value));
+    ENDED.with_borrow_mut(|ended| {
+        let _ = write!(ended, "{}{task}", if ended.is_empty() { '[' } else { ',' });
+        ended.reserve(verdict.len() + value.len() + "]".len());
+        ended.extend([verdict, &value]);
+    });
+}
+
 /// Runs until all is at rest. Returns the tasks that ended as one flat JSON array, so that one parse serves a batch.
 #[wasm_bindgen]
-pub fn step(now_ms: f64, steady_ms: f64) -> Option<String> {
+pub fn step(now_ms: f64, steady_ms: f64, replaceable_carriers: u8) -> Option<String> {
+    REPLACEABLE.set(replaceable_carriers);
     for (id, effect) in STEPPER.with_borrow_mut(|stepper| stepper.step(now_ms as u64, steady_ms as u64)) {
         match effect {
             Effect::Send { owner, request } => {
@@ -78,11 +85,12 @@ pub fn step(now_ms: f64, steady_ms: f64) -> Option<String> {
             }
             Effect::Sleep { ms } => on_sleep(id, ms as f64),
             Effect::Call { owner, name, argument } => on_call(id, owner, name, &argument),
-            Effect::Open { .. } | Effect::Transmit { .. } => {}
+            Effect::Open { url } => on_open(id, &url, MAX_REPLY_BYTES),
+            Effect::Transmit { message } => on_transmit(id, message.as_bytes()),
             Effect::Cancel => on_cancel(id),
         }
     }
-    ENDED.take().strip_suffix(',').map(|ended| ["[", ended, "]"].concat())
+    Some(ENDED.take()).filter(|ended| !ended.is_empty()).map(|ended| ended + "]")
 }
 
 /// Drops a task at the next step, and returns the error that its caller is to get.
@@ -103,8 +111,15 @@ fn answer(effect: u32, answer: Answer) {
 }
 
 #[wasm_bindgen(js_name = answerReply)]
-pub fn answer_reply(effect: u32, status: u16, has_protocol: bool, retry_after: Option<String>, body: Option<Vec<u8>>) {
-    let reply = body.map(|body| HttpReply { status, has_protocol, offers_socket: false, retry_after, body });
+pub fn answer_reply(
+    effect: u32,
+    status: u16,
+    has_protocol: bool,
+    offers_socket: bool,
+    retry_after: Option<String>,
+    body: Option<Vec<u8>>,
+) {
+    let reply = body.map(|body| HttpReply { status, has_protocol, offers_socket, retry_after, body });
     answer(effect, Answer::Sent(reply.ok_or(Failure::TooLarge)));
 }
 

@@ -8,3 +8,4 @@ mod inbox;
 mod mailbox;
 mod office;
 mod platform;
+mod sockets;

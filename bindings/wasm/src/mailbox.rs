@@ -29,7 +29,7 @@ mod with_files {
 
     fn open_with(office: Option<Client>, options: &str) -> Result<Mailbox, JsValue> {
         // This host only keeps time. Requests go through the client's own.
-        let host = driver::host(0);
+        let host = crate::sockets::host(0, 0);
         surface::open(host, Arc::new(JsMachine), &JsEnvironment, office, options).map(Mailbox).map_err(thrown)
     }
 

@@ -25,6 +25,11 @@ export function isPostOfficeError(v: unknown): v is PostOfficeError {
 export async function throwingFailure<T>(call: Promise<T | PostOfficeError>): Promise<T> {
   const result = await call;
   if (!isPostOfficeError(result)) return result;
-  const error = new Error(result.hint ? `${result.error}\n${result.hint}` : result.error);
-  throw Object.assign(error, { name: 'PostOfficeError' }, result);
+  throw asError(result);
+}
+
+/** @internal */
+export function asError(failure: PostOfficeError): Error {
+  const error = new Error(failure.hint ? `${failure.error}\n${failure.hint}` : failure.error);
+  return Object.assign(error, { name: 'PostOfficeError' }, failure);
 }

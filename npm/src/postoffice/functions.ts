@@ -1,7 +1,6 @@
 // The seven verbs as plain functions, configured from the environment at each call.
 
 import type { EitherSpelling } from '../spelling.js';
-import { fetchTransport } from '../transport.js';
 import type * as wire from '../wire.js';
 import { Connection } from './connection.js';
 import type { PostOfficeError } from './errors.js';
@@ -64,7 +63,7 @@ type Reply = Promise<Record<string, unknown> | PostOfficeError>;
 let shared: Connection | undefined;
 
 function call(verb: PostOfficeVerb, payload?: object): Reply {
-  shared ??= new Connection(fetchTransport(), { followSettings: true });
+  shared ??= new Connection({ followSettings: true });
   return shared.call<Record<string, unknown>>(verb, payload);
 }
 

@@ -3,12 +3,12 @@ import { type DeliverOptions, type Handler, loopTask, type WorkOptions } from '.
 import { storeCallbacks } from '../delegation/store.js';
 import type { EitherSpelling } from '../spelling.js';
 import { describe } from '../thrown.js';
-import { fetchTransport } from '../transport.js';
 import type * as wire from '../wire.js';
 import { Connection, connections, withFields } from './connection.js';
 import { type PostOfficeError, throwingFailure } from './errors.js';
 import { type DelegateInput, delegateFields } from './fields.js';
 import type { PostOfficeVerb } from './functions.js';
+import { Incoming, type IncomingOptions } from './incoming.js';
 import {
   type CallOptions,
   clientOptions,
@@ -30,11 +30,12 @@ export class PostOffice<Throws extends boolean = false> {
   constructor(
     options: EitherSpelling<Omit<PostOfficeOptions, 'throws'>> & Pick<PostOfficeOptions<Throws>, 'throws'> = {},
   ) {
-    const { fetch, transport, throws, url, token, agent, allowHttp, timeoutMs, retries } = clientOptions(options);
+    const { fetch, transport, throws, url, token, agent, allowHttp, timeoutMs, retries, socket } =
+      clientOptions(options);
     if (throws != null && typeof throws !== 'boolean')
       throw new TypeError('The option `throws` must be true or false.');
-    const settings = { url, token, agent, allowHttp, timeoutMs, retries };
-    this.#connection = new Connection(transport ?? fetchTransport(fetch), settings);
+    const settings = { url, token, agent, allowHttp, timeoutMs, retries, socket };
+    this.#connection = new Connection(settings, transport, fetch);
     this.#throws = throws === true;
     connections.set(this, this.#connection);
   }
@@ -68,6 +69,19 @@ export class PostOffice<Throws extends boolean = false> {
   ): Result<wire.MessagesPage, Throws>;
   messagesRead(input?: EitherSpelling<wire.MessagesRead>, options?: CallOptions): Result<unknown, Throws> {
     return this.#call('messages.read', input, options);
+  }
+
+  /**
+   * The caller's unacked mail, old and then new, each message once. It outlasts a post office that is down, and throws
+   * an error that trying again cannot mend, with or without `throws`. A message is marked `read` after it is yielded.
+   */
+  incoming(options?: EitherSpelling<IncomingOptions>): AsyncIterableIterator<wire.Message> {
+    return new Incoming(this.#connection, options ?? {});
+  }
+
+  /** Says that these messages have been dealt with. A second ack changes nothing. */
+  ack(...ids: string[]): Result<{ acked: number }, Throws> {
+    return this.#result(this.#connection.ack(ids));
   }
 
   /** A thread as a digest in time order. If it is longer than `budget` (default 8,000), the newest part is kept. */

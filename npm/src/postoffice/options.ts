@@ -18,6 +18,8 @@ export interface PostOfficeOptions<Throws extends boolean = false> {
   retries?: number | undefined;
   /** Calls throw their failures, and their types have no error in them. Default: failures are returned. */
   throws?: Throws | undefined;
+  /** `false` keeps to plain POST, as `SORTROOM_SOCKET=0` does. So does a `fetch` or `transport` of your own. */
+  socket?: boolean | undefined;
   fetch?: Fetch | undefined;
   /** Replaces `fetch` altogether. See `nodeHttp()` in `sortroom/node-http`. */
   transport?: Transport | undefined;
