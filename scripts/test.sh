@@ -56,7 +56,11 @@ suite_rust() {
     --exclude 'sortroom-uniffi*' "$@"
 }
 
-suite_node() { node_tests tests/node "$@"; }
+suite_node() {
+  node_tests tests/node "$@"
+  # The client takes the socket where it can, so what it does on plain POST needs a run of its own.
+  [[ $# -gt 0 ]] || SORTROOM_SOCKET=0 node_tests tests/node tests/node/{mail,handoff,runs,delegation,mailbox-office}.test.mjs
+}
 
 suite_python() { pytest --quiet "${@:-tests/python}"; }
 

@@ -1,32 +1,18 @@
 //! The client on a fake clock, against every mix of failures.
 
+mod support;
+
 use std::sync::{Arc, Mutex};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sortroom_core::environment::Environment;
 use sortroom_core::host::{Failure, HttpReply};
 use sortroom_core::json::mend_surrogates;
 use sortroom_core::postoffice::{Client, Code, Error, Options, Verb};
 use sortroom_core::stepper::{Answer, Effect, Stepper};
+use support::Nothing;
 
 const TOKEN: &str = "tok-SECRET";
-
-struct Nothing;
-
-impl Environment for Nothing {
-    fn var(&self, _: &str) -> Option<String> {
-        None
-    }
-
-    fn user_folder(&self) -> Option<String> {
-        None
-    }
-
-    fn read_file(&self, _: &str) -> Result<Option<Vec<u8>>, String> {
-        Ok(None)
-    }
-}
 
 /// `None` is a server that never answers.
 type Response = Option<Result<HttpReply, Failure>>;

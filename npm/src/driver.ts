@@ -2,7 +2,7 @@
 //
 // The core imports the `on…` functions. They must not throw, since that would unwind through WebAssembly.
 
-import { replaceableCarriers } from './sockets.js';
+import { keepProcess, replaceableCarriers } from './sockets.js';
 import { Table } from './table.js';
 import { describe } from './thrown.js';
 import { neverConnected, type Transport } from './transport.js';
@@ -164,9 +164,9 @@ function countDown(): void {
 function step(): void {
   startQueued();
   const json = core().step(Date.now(), performance.now(), replaceableCarriers());
-  if (json === undefined) return;
-  const ended = JSON.parse(json) as unknown[];
+  const ended = json === undefined ? [] : (JSON.parse(json) as unknown[]);
   for (let at = 0; at < ended.length; at += 3) end(ended[at] as number, ended[at + 1] as boolean, ended[at + 2]);
+  keepProcess(tasks.size > 0);
 }
 
 function answered(effect: number): void {

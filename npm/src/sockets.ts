@@ -33,6 +33,15 @@ export const socketsHoldProcess = (): boolean => holdsProcess;
 /** Messages that the core gave before the socket had opened are kept for it. */
 const sockets = new Table<{ wire?: Wire; early: Uint8Array[] | undefined }>();
 
+let isKeepingProcess = false;
+
+/** The core's timer keeps the process alive for whoever waits on a socket, but a test may have faked the timers. */
+export function keepProcess(alive: boolean): void {
+  if (alive === isKeepingProcess) return;
+  isKeepingProcess = alive;
+  for (const effect of sockets.keys()) sockets.get(effect)?.wire?.keepProcess?.(alive);
+}
+
 export async function onOpen(effect: number, url: string, maxMessageBytes: number): Promise<void> {
   const socket: NonNullable<ReturnType<typeof sockets.get>> = { early: [] };
   sockets.add(effect, socket);
@@ -43,6 +52,7 @@ export async function onOpen(effect: number, url: string, maxMessageBytes: numbe
       opened() {
         const { early = [] } = socket;
         socket.early = undefined;
+        socket.wire?.keepProcess?.(isKeepingProcess);
         for (const message of early) onTransmit(effect, message);
       },
       received(message) {

@@ -4,6 +4,7 @@ export interface Wire {
   /** Sends UTF-8 as a text message. The bytes are valid only during the call. */
   send(message: Uint8Array): void;
   close(): void;
+  keepProcess?(alive: boolean): void;
 }
 
 export interface WireEvents {

@@ -35,6 +35,12 @@ test('docs/client.md', async () => {
     await runExample('docs/client.md', 'js', { env: as(org.token('planner')) }),
     /^HQ_NOT_FOUND .*"engineer"/,
   );
+  const mail = { verb: 'messages.send', to: 'engineer', subject: 'Release', summary: 'Hello' };
+  await server.post(org.token('planner'), mail);
+  assert.equal(
+    await runExample('docs/client.md', 'js', { index: 1, env: as(org.token('engineer')) }),
+    'planner: Hello\n',
+  );
   assert.equal(await runExample('docs/client.md', 'python'), 'Hello\nunknown_thread\n');
 });
 

@@ -14,7 +14,7 @@ const server = await Server.start({ command: dist.binary });
 after(() => server.stop());
 const token = server.token('ann');
 
-// Forty calls, so that `nodeHttp()` opens a line. The last two show that the runtime does use the proxy.
+// Forty calls, so that a socket has time to open. The last two show that the runtime does use the proxy.
 writeFileSync(
   join(project, 'calls.mjs'),
   `import process from 'node:process';

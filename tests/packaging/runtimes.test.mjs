@@ -6,9 +6,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { delimiter, dirname, extname, join } from 'node:path';
 import { after, before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { launchBrowser } from '../support/browser.mjs';
-import { launch, readAll, Server, temporaryFolder } from '../support/office.mjs';
+import { launch, ok, readAll, Server, temporaryFolder } from '../support/office.mjs';
+import { startWatched } from '../support/watched.mjs';
 import { dist, folderWith, outside, run, tool } from './install.mjs';
 
 const project = folderWith('tests/packaging/project/');
@@ -28,13 +30,28 @@ before(async () => {
 
 after(() => Promise.all([browser?.close(), server?.stop()]));
 
-/** `attempt` gets a job, and gives the digest that the runtime made of it. The post office must then have the mail. */
+/** Jest's jsdom has no `fetch`, Next.js replaces it on the server, and a Worker cannot share a socket. */
+const BY_POST = ['Jest with jsdom', 'a Next.js route', 'workerd'];
+
+/**
+ * `attempt` gets a job, and gives the digest that the runtime made of it. The runtime sends mail, and then waits for an
+ * answer, which it gets once it is seen to wait in the right way.
+ */
 function worksIn(name, attempt) {
-  test(name, async (context) => {
+  const byPost = BY_POST.includes(name);
+  test(`${name}, ${byPost ? 'by POST' : 'on the socket'}`, async (context) => {
+    const way = await startWatched(context, server);
+    const answer = async () => {
+      const waits = () => (byPost ? way.posts : way.sent).some((text) => text.includes('"peek":true'));
+      while (!waits()) await sleep(20, undefined, { signal: context.signal });
+      const { id } = (await readAll(reader)).find((message) => message.summary === summary);
+      await ok(reader.messagesSend({ reply_to: id, summary: 'Thanks' }));
+    };
     const summary = `Grüße from ${name} 📬`;
     const digest = `From writer — 1 update:\n  [message] ${summary}`;
-    assert.equal(await attempt({ url: server.url, token, summary, digest }, context), digest);
-    assert.ok((await readAll(reader)).some((message) => message.summary === summary));
+    const [made] = await Promise.all([attempt({ url: way.url, token, summary, digest }, context), answer()]);
+    assert.equal(made, digest);
+    assert.equal(way.upgrades === 0, byPost);
   });
 }
 

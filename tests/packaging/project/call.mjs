@@ -8,6 +8,11 @@ export async function sendAndRead({ PostOffice, coalesce, isPostOfficeError }, {
   };
   const { thread } = must(await office.threadsOpen({ subject: summary }));
   must(await office.messagesSend({ to: 'reader', thread: thread.id, summary }));
-  const { messages } = must(await office.messagesRead({ box: 'thread', thread: thread.id }));
+  // The test answers once it has seen which way this waits.
+  for await (const { id } of office.incoming({ thread: thread.id })) {
+    must(await office.ack(id));
+    break;
+  }
+  const { messages } = must(await office.messagesRead({ box: 'sent', thread: thread.id }));
   return coalesce(messages.map(({ from, summary }) => ({ from, kind: 'message', label: summary })));
 }

@@ -16,6 +16,8 @@ const results = {
   unknown: new PostOffice({ throws: maybe }).messagesSend(send),
   throwing: throwing.messagesSend(send),
   runs: throwing.messagesRead({ view: 'runs', waitMs: 1 }),
+  acked: throwing.ack('a', 'b'),
+  mail: office.incoming({ tier: 'urgent', signal: AbortSignal.abort() }),
   history: throwing.history('t'),
   work: throwing.work(() => '', { lease_ms: 1, on_error: (error) => error.trim() }),
 };
@@ -27,6 +29,8 @@ export type Facts = Check<
     Same<Result<'configured'>, MessageReply | PostOfficeError>,
     Same<Result<'unknown'>, MessageReply | PostOfficeError>,
     Same<Result<'throwing'>, MessageReply>,
+    Same<Result<'acked'>, { acked: number }>,
+    Same<Result<'mail'>, AsyncIterableIterator<sortroom.Message>>,
     Same<Result<'runs'>, RunsPage>,
     Same<Result<'history'>, string>,
     Same<Result<'work'>, undefined>,
