@@ -132,8 +132,7 @@ for (const [name, settings, options] of [
       assert.deepEqual(await summaries(mail, 1), ['three']);
 
       const thrown = assert.rejects(mail.next(), { code: 'HQ_UNAUTHORIZED' });
-      const tokens = server.operate('token', 'list', '--org', 'org1').split('\n');
-      server.operate('token', 'revoke', tokens.find((line) => line.includes('bob')).split(/\s/)[0]);
+      server.operate('token', 'revoke', server.operate('token', 'list').match(/^(\w+) .* bob /m)[1]);
       await thrown;
     });
   });

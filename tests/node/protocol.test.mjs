@@ -198,7 +198,10 @@ test('every reply carries the protocol header, and only allowed origins get CORS
     replies.map(({ headers }) => headers.get('sortroom-protocol')),
     times(5, () => '1'),
   );
-  assert.equal(unauthorised.headers.get('access-control-expose-headers'), 'sortroom-protocol,retry-after');
+  assert.equal(
+    unauthorised.headers.get('access-control-expose-headers'),
+    'sortroom-protocol,sortroom-socket,retry-after',
+  );
   assert.deepEqual(
     replies.slice(3).map(({ headers }) => headers.get('access-control-allow-origin')),
     ['https://dash.example', null],

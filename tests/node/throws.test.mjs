@@ -17,6 +17,7 @@ test('every call throws an Error with the fields that it would have returned', a
     messagesSend: [{ replyTo: 'a', reply_to: 'b' }],
     messagesRead: [{}, { signal: AbortSignal.abort() }],
     history: ['t'],
+    ack: ['m'],
     messagesAck: [{ message: 'm' }],
     handoffRequest: [{ thread: 't' }],
     handoffRespond: [{ thread: 't', accept: true }],
@@ -28,7 +29,7 @@ test('every call throws an Error with the fields that it would have returned', a
     deliverOutcomes: [{ store, onError() {} }],
   };
   assert.deepEqual(
-    ['constructor', ...Object.keys(calls)].sort(),
+    ['constructor', 'incoming', ...Object.keys(calls)].sort(),
     Object.getOwnPropertyNames(PostOffice.prototype).sort(),
   );
   const [returning, throwing] = [false, true].map((throws) => new PostOffice({ url: server.url, token: 'no', throws }));
