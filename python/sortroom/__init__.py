@@ -51,12 +51,15 @@ from ._inbox import (
     write_cursor,
 )
 from ._inbox_types import Clip, InboxEntry, InboxEntryInput, InboxError, PushedReport
+from ._incoming import AsyncIncoming, Incoming
 from ._local import LocalPostOffice
 from ._mailbox import AsyncBatch, AsyncMailbox, Batch, Mailbox
 from ._office import PostOffice
 from ._stores import AgentStore, AsyncAgentStore
 
 __all__ = [
+    "AsyncIncoming",
+    "Incoming",
     "AgentStore",
     "AsyncAgentStore",
     "AsyncBatch",

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypedDict
 
 from . import _native
-from ._json import to_payload
+from ._json import to_json, to_payload
 from .wire import DetachedDelegationReceipt
 
 Verb: TypeAlias = Literal[
@@ -24,6 +24,15 @@ class DelegateReceipt(DetachedDelegationReceipt, total=False):
     """Names the agent if it is not online."""
 
 
+class AckReply(TypedDict):
+    acked: int
+
+
+def ids_json(ids: tuple[object, ...]) -> bytes:
+    """What is not text becomes null, for the core to refuse."""
+    return to_json([id if isinstance(id, str) else None for id in ids])
+
+
 class BaseOffice:
     def __init__(
         self,
@@ -34,14 +43,16 @@ class BaseOffice:
         allow_http: bool = False,
         timeout_ms: int | None = None,
         retries: int | None = None,
+        socket: bool = True,
     ) -> None:
         """Give both ``url`` and ``token``, or neither to use the environment's.
 
         ``agent`` uses the token that ``sortroom token issue NAME --save`` kept. ``allow_http`` allows plain http to
         another host. ``timeout_ms`` (default 15,000) is for each attempt, on top of any ``wait_ms``, and ``retries``
-        (default 2) counts the attempts after the first. Wrong settings are reported by each call.
+        (default 2) counts the attempts after the first. ``socket=False`` keeps to plain POST. Wrong settings are
+        reported by each call.
         """
-        options = {"url": url, "token": token, "agent": agent, "allowHttp": allow_http}
+        options = {"url": url, "token": token, "agent": agent, "allowHttp": allow_http, "socket": socket}
         self._office = _native.Office(to_payload({**options, "timeoutMs": timeout_ms, "retries": retries}))
 
     def __repr__(self) -> str:

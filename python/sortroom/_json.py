@@ -18,6 +18,8 @@ def to_json(value: object) -> bytes:
 def to_payload(fields: Mapping[str, object]) -> bytes:
     """Keyword arguments as a call's payload. ``from`` is a keyword, so it is passed as ``from_``."""
     try:
-        return to_json({"from" if key == "from_" else key: value for key, value in fields.items()})
+        if type(fields) is not dict or "from_" in fields:
+            fields = {"from" if key == "from_" else key: value for key, value in fields.items()}
+        return to_json(fields)
     except (AttributeError, RecursionError, TypeError, ValueError) as cause:
         raise _native.unsendable(str(cause)) from cause

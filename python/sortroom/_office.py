@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import wire
-from ._base import BaseOffice, DelegateReceipt, Verb
+from ._base import AckReply, BaseOffice, DelegateReceipt, Verb, ids_json
 from ._blocking import OnThread, run_blocking
+from ._incoming import Incoming
 from ._json import to_payload
 from ._loops import OnError, run_loop
 from ._stores import AgentStore, store_callbacks
@@ -48,6 +49,18 @@ class PostOffice(BaseOffice):
     def messages_read(self, *, view: wire.View | None = None, **fields: Unpack[wire.MessagesRead]) -> object:
         """Mail comes back from every read until it is acked. With ``view``, gives those rows in place of messages."""
         return self.call("messages.read", {**fields, "view": view})
+
+    def incoming(self, **filters: Unpack[wire.MessagesRead]) -> Incoming:
+        """The caller's unacked mail, old and then new. Each message comes once, and is then marked ``read``.
+
+        It outlasts a post office that is down, and raises only if trying again cannot help. A new iterator gives all
+        unacked mail again, and so does this one in a forked child.
+        """
+        return Incoming(self._office, filters)
+
+    def ack(self, *ids: str) -> AckReply:
+        """Says that these messages have been dealt with. A second ack changes nothing."""
+        return cast(AckReply, run_blocking(self._office.start_operation, "ack", ids_json(ids)))
 
     def history(self, thread: str, *, budget: int | None = None) -> str:
         """A thread as a digest in time order. If it is longer than ``budget`` (default 8,000), the newest is kept."""

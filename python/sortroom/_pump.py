@@ -94,7 +94,18 @@ class _Pump:
         self.channel = _native.Channel()
         self.tasks: dict[int, _Task] = {}
         self.numbers = count()
+        self._launcher: asyncio.AbstractEventLoop | None = None
         threading.Thread(target=self._run, name="sortroom", daemon=True).start()
+
+    def launch_soon(self, loop: asyncio.AbstractEventLoop) -> None:
+        """All that an event loop starts in one turn then wakes the thread once, and crosses the wire together."""
+        if self._launcher is not loop:
+            self._launcher = loop
+            loop.call_soon(self._launch)
+
+    def _launch(self) -> None:
+        self._launcher = None
+        self.channel.launch()
 
     def _run(self) -> None:
         while True:
@@ -134,6 +145,7 @@ async def run_async(
     task = pump.tasks[number] = _Task(pump.channel, asyncio.get_running_loop(), callbacks or {})
     try:
         start(pump.channel, number, name, input)
+        pump.launch_soon(task.loop)
         return await (asyncio.shield(task.result) if on_cancel else task.result)
     except asyncio.CancelledError:
         if on_cancel:
@@ -142,6 +154,7 @@ async def run_async(
         raise
     finally:
         del pump.tasks[number]
-        pump.channel.abort(number)
+        if task.result.cancelled() or not task.result.done():
+            pump.channel.abort(number)
         for running in list(task.calls.values()):
             running.cancel()

@@ -22,8 +22,10 @@ def signals():
         signal.signal(signal.SIGHUP, lambda *_: None)
 
 
-@pytest.fixture
-def local():
+@pytest.fixture(params=["socket", "post"])
+def local(request, monkeypatch):
+    """A post office, which each test reaches once on each transport."""
+    monkeypatch.setenv("SORTROOM_SOCKET", "1" if request.param == "socket" else "0")
     with sortroom.LocalPostOffice() as office:
         yield office
 

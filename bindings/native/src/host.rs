@@ -1,38 +1,68 @@
-//! Effects on tokio and reqwest.
+//! Effects on tokio, reqwest and tungstenite.
 
-use std::sync::OnceLock;
+use std::future::pending;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::redirect::Policy;
-use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, MAX_REPLY_BYTES};
-use sortroom_core::postoffice::PROTOCOL_HEADER;
+use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, MAX_REPLY_BYTES, lock};
+use sortroom_core::postoffice::frames::SOCKET_HEADER;
+use sortroom_core::postoffice::{PROTOCOL_HEADER, Sockets};
+use tokio::runtime::{Handle, Id};
 use tokio::time::Instant;
 
-/// Runs effects on whichever tokio runtime awaits them.
+use crate::http::{self, causes};
+use crate::socket::Socket;
+
+/// Runs effects on whichever tokio runtime awaits them. All hosts share that runtime's sockets.
 #[derive(Default)]
 pub struct TokioHost {
-    plain: OnceLock<Result<reqwest::Client, Failure>>,
-    secure: OnceLock<Result<reqwest::Client, Failure>>,
+    plain: OnceLock<Result<reqwest::Client, String>>,
+    secure: OnceLock<Result<reqwest::Client, String>>,
+    sockets: Option<Arc<Sockets>>,
 }
 
 impl TokioHost {
-    /// Plain http has a client of its own. It loads no certificates, which would cost a short command most of its
-    /// time, and it uses no proxy, which would see the token.
+    /// Sockets for [`Self::with_sockets`].
+    pub fn new_sockets() -> Arc<Sockets> {
+        Arc::new(Sockets::new(Socket::open))
+    }
+
+    /// For a program that may fork, and so must itself keep all that its hosts share. Use them on one runtime only.
+    pub fn with_sockets(sockets: Arc<Sockets>) -> Self {
+        Self { sockets: Some(sockets), ..Self::default() }
+    }
+
     fn client_for(&self, url: &str) -> Result<reqwest::Client, Failure> {
-        let build = |configure: fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder| {
-            // An error here only says that the program has already chosen a provider.
-            #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds everywhere")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let builder =
-                reqwest::Client::builder().redirect(Policy::none()).pool_idle_timeout(Duration::from_secs(30));
-            configure(builder).build().map_err(|error| Failure::NotSent(causes(error)))
-        };
-        match url.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https")) {
-            true => self.secure.get_or_init(|| build(|builder| builder)).clone(),
-            false => self.plain.get_or_init(|| build(|builder| builder.no_proxy().tls_certs_only([]))).clone(),
+        let is_secure = http::is_secure(url);
+        let client = if is_secure { &self.secure } else { &self.plain };
+        client.get_or_init(|| http::client(is_secure)).clone().map_err(Failure::NotSent)
+    }
+}
+
+/// A socket moves only while its runtime runs, so each runtime has its own.
+static SOCKETS: Mutex<Vec<(Id, Arc<Sockets>)>> = Mutex::new(Vec::new());
+
+fn sockets_of(runtime: &Handle) -> Arc<Sockets> {
+    struct Listed(Id);
+    impl Drop for Listed {
+        fn drop(&mut self) {
+            lock(&SOCKETS).retain(|(id, _)| *id != self.0);
         }
     }
+
+    let mut all = lock(&SOCKETS);
+    if let Some((_, sockets)) = all.iter().find(|(id, _)| *id == runtime.id()) {
+        return sockets.clone();
+    }
+    let (sockets, listed) = (TokioHost::new_sockets(), Listed(runtime.id()));
+    all.push((listed.0, sockets.clone()));
+    drop(all);
+    runtime.spawn(async move {
+        let _until_shutdown = listed;
+        pending::<()>().await;
+    });
+    sockets
 }
 
 impl Host for TokioHost {
@@ -46,7 +76,7 @@ impl Host for TokioHost {
             let mut reply = HttpReply {
                 status: response.status().as_u16(),
                 has_protocol: headers.contains_key(PROTOCOL_HEADER),
-                offers_socket: headers.contains_key(sortroom_core::postoffice::frames::SOCKET_HEADER),
+                offers_socket: headers.contains_key(SOCKET_HEADER),
                 retry_after: headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()).map(str::to_owned),
                 body: Vec::new(),
             };
@@ -80,6 +110,10 @@ impl Host for TokioHost {
     fn random(&self) -> u64 {
         getrandom::u64().expect("the operating system supplies randomness")
     }
+
+    fn sockets(&self) -> Option<Arc<Sockets>> {
+        self.sockets.clone().or_else(|| Handle::try_current().ok().as_ref().map(sockets_of))
+    }
 }
 
 fn failure(error: reqwest::Error) -> Failure {
@@ -87,11 +121,4 @@ fn failure(error: reqwest::Error) -> Failure {
         true => Failure::NotSent(causes(error)),
         false => Failure::Broken(causes(error)),
     }
-}
-
-/// reqwest's own message says only that a request failed. The reason is further down.
-fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

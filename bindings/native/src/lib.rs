@@ -3,14 +3,15 @@
 //! Calls are `async` and need a tokio runtime. This crate holds no server code.
 //!
 //! ```no_run
-//! use sortroom::wire::{MessagesAck, MessagesRead};
+//! use sortroom::wire::MessagesRead;
 //! use sortroom::{Options, PostOffice};
 //!
 //! # async fn example() -> Result<(), sortroom::Error> {
 //! let office = PostOffice::new(Options::default());
-//! for message in office.messages_read(&MessagesRead::default()).await?.messages {
+//! let mut mail = office.incoming(&MessagesRead::default());
+//! while let Some(message) = mail.next().await.transpose()? {
 //!     println!("{}", message.summary);
-//!     office.messages_ack(&MessagesAck { message: message.id }).await?;
+//!     office.ack([message.id]).await?;
 //! }
 //! # Ok(())
 //! # }
@@ -20,12 +21,14 @@ pub mod delegation;
 mod disk;
 mod environment;
 mod host;
+mod http;
 pub mod inbox;
 pub mod mailbox;
 mod office;
+mod socket;
 
 pub use environment::ProcessEnvironment;
 pub use host::TokioHost;
 pub use office::PostOffice;
 pub use sortroom_core::json::Json;
-pub use sortroom_core::postoffice::{Code, Error, Options, Verb, wire};
+pub use sortroom_core::postoffice::{Code, Error, Incoming, Options, Verb, wire};

@@ -6,7 +6,7 @@ use serde_json::Value;
 use sortroom_core::postoffice::Client;
 
 use crate::wire::*;
-use crate::{Error, Options, ProcessEnvironment, TokioHost, Verb};
+use crate::{Error, Incoming, Options, ProcessEnvironment, TokioHost, Verb};
 
 /// A post-office client. Clones share their connections and batches. Dropping a call's future aborts the call.
 #[derive(Clone, Debug)]
@@ -52,6 +52,17 @@ impl PostOffice {
     /// Mail comes back from every read until it is acked.
     pub async fn messages_read(&self, input: &MessagesRead) -> Result<MessagesPage, Error> {
         self.client.ask(Verb::MessagesRead, &MessagesRead { view: None, ..input.clone() }).await
+    }
+
+    /// A `Stream` of the unacked mail that `filters` match, old and then new. Each message comes once, whatever becomes
+    /// of the connection or the post office. An error that trying again cannot mend is its last item.
+    pub fn incoming(&self, filters: &MessagesRead) -> Incoming {
+        self.client.incoming(filters)
+    }
+
+    /// Says that these messages have been dealt with, and gives their number.
+    pub async fn ack(&self, ids: impl IntoIterator<Item = impl Into<String>>) -> Result<usize, Error> {
+        self.client.ack(ids.into_iter().map(Into::into).collect()).await
     }
 
     /// A read with `view: "threads"`.

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use futures_util::StreamExt;
 use serde_json::{Value, json};
 use sortroom::delegation::{Delegate, Standing, WorkOptions};
 use sortroom::wire::*;
@@ -106,4 +107,22 @@ async fn a_worker_answers_and_turns_an_error_or_a_panic_into_a_failure() {
     assert_eq!(runs.iter().map(|run| run.text.as_deref()).collect::<Vec<_>>(), [Some("42"), None, None]);
     drop(stop);
     assert_eq!(working.await.unwrap(), Ok(()));
+}
+
+#[test]
+fn incoming_is_a_stream_and_no_runtime_waits_for_the_socket_of_another() {
+    let (_server, clients) = office_with(["ann", "bob"]);
+    let runtimes = [(); 2].map(|()| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
+    // Each runtime stands still while the other runs, and so does any socket that it has opened.
+    for ((runtime, office), name) in runtimes.iter().zip(&clients).zip(["ann", "bob"]).cycle().take(4) {
+        runtime.block_on(async {
+            let mut mail = office.incoming(&MessagesRead::default()).map(|message| message.unwrap().id);
+            for _ in 0..20 {
+                let send = json!({ "to": name, "subject": "Notes", "summary": "Hello" });
+                let (sent, id) = tokio::join!(office.call(Verb::MessagesSend, &send), mail.next());
+                assert_eq!(sent.unwrap()["message"]["id"], json!(id));
+                assert_eq!(office.ack(id).await, Ok(1));
+            }
+        });
+    }
 }

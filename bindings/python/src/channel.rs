@@ -14,7 +14,7 @@ use sortroom_core::surface::{Callbacks, Operation};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{AbortHandle, yield_now};
 
-use crate::runtime::{block_on, runtime};
+use crate::runtime::block_on;
 use crate::values::{object, outcome, text};
 
 enum Event {
@@ -26,6 +26,8 @@ enum Event {
 #[derive(Default)]
 struct State {
     events: Vec<(u64, Event)>,
+    /// Operations that wait for the next `launch`, so that those of one turn of an event loop leave together.
+    queued: Vec<(u64, Operation)>,
     tasks: HashMap<u64, AbortHandle>,
     calls: HashMap<u64, oneshot::Sender<Result<String, String>>>,
     last_call: u64,
@@ -34,13 +36,27 @@ struct State {
 #[derive(Default)]
 struct Shared {
     state: Mutex<State>,
-    has_events: Notify,
+    has_news: Notify,
 }
 
 impl Shared {
     fn emit(&self, task: u64, event: Event) {
         lock(&self.state).events.push((task, event));
-        self.has_events.notify_one();
+        self.has_news.notify_one();
+    }
+
+    fn spawn_queued(self: &Arc<Self>) {
+        // Held across the spawn, so that a task cannot end before it is listed.
+        let state = &mut *lock(&self.state);
+        for (task, operation) in state.queued.drain(..) {
+            let shared = self.clone();
+            let running = tokio::spawn(async move {
+                let result = operation.await;
+                lock(&shared.state).tasks.remove(&task);
+                shared.emit(task, Event::Ended(result));
+            });
+            state.tasks.insert(task, running.abort_handle());
+        }
     }
 }
 
@@ -49,18 +65,8 @@ impl Shared {
 pub struct Channel(Arc<Shared>);
 
 impl Channel {
-    pub fn start(&self, py: Python, task: u64, operation: Operation) -> PyResult<()> {
-        let shared = self.0.clone();
-        let runtime = runtime(py)?;
-        // Held across the spawn, so that the task cannot end before it is listed.
-        let mut state = lock(&self.0.state);
-        let running = runtime.spawn(async move {
-            let result = operation.await;
-            lock(&shared.state).tasks.remove(&task);
-            shared.emit(task, Event::Ended(result));
-        });
-        state.tasks.insert(task, running.abort_handle());
-        Ok(())
+    pub fn start(&self, task: u64, operation: Operation) {
+        lock(&self.0.state).queued.push((task, operation));
     }
 
     pub fn callbacks(&self, task: u64) -> Arc<dyn Callbacks> {
@@ -75,11 +81,18 @@ impl Channel {
         Self::default()
     }
 
+    /// Has the thread that is in `wait` take up the operations that were started since it began.
+    fn launch(&self) {
+        self.0.has_news.notify_one();
+    }
+
     /// Runs the operations until there are events. Each is `(task, kind, value)`.
     fn wait(&self, py: Python) -> PyResult<Vec<(u64, &'static str, Py<PyAny>)>> {
         let events = block_on(py, async {
+            self.0.spawn_queued();
             while lock(&self.0.state).events.is_empty() {
-                self.0.has_events.notified().await;
+                self.0.has_news.notified().await;
+                self.0.spawn_queued();
             }
             // The rest of a batch ends in the same turn.
             yield_now().await;
@@ -109,7 +122,11 @@ impl Channel {
     }
 
     fn abort(&self, task: u64) {
-        let running = lock(&self.0.state).tasks.remove(&task);
+        let mut state = lock(&self.0.state);
+        let unstarted: Vec<_> = state.queued.extract_if(.., |(queued, _)| *queued == task).collect();
+        let running = state.tasks.remove(&task);
+        drop(state);
+        drop(unstarted);
         running.inspect(AbortHandle::abort);
     }
 }

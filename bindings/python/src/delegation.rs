@@ -13,6 +13,7 @@ pub fn standing<'py>(py: Python<'py>, input: &[u8]) -> PyResult<Bound<'py, PyAny
 
 /// Takes the operation's name only because every function that starts one does.
 #[pyfunction]
-pub fn start_settle(py: Python, channel: &Channel, task: u64, _name: &str, input: &[u8]) -> PyResult<()> {
-    channel.start(py, task, surface::settle_run(text(input)?, channel.callbacks(task)))
+pub fn start_settle(channel: &Channel, task: u64, _name: &str, input: &[u8]) -> PyResult<()> {
+    channel.start(task, surface::settle_run(text(input)?, channel.callbacks(task)));
+    Ok(())
 }

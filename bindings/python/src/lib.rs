@@ -4,6 +4,7 @@ mod channel;
 mod command;
 mod delegation;
 mod inbox;
+mod incoming;
 mod mailbox;
 mod office;
 mod runtime;
@@ -21,6 +22,8 @@ mod _native {
     use crate::delegation::{standing, start_settle};
     #[pymodule_export]
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
+    #[pymodule_export]
+    use crate::incoming::Incoming;
     #[pymodule_export]
     use crate::mailbox::Mailbox;
     #[pymodule_export]

@@ -55,6 +55,7 @@ impl Mailbox {
     }
 
     fn start_operation(&self, py: Python, channel: &Channel, task: u64, name: &str, input: &[u8]) -> PyResult<()> {
-        channel.start(py, task, surface::operate(&self.get(py)?, name, text(input)?, channel.callbacks(task)))
+        channel.start(task, surface::operate(&self.get(py)?, name, text(input)?, channel.callbacks(task)));
+        Ok(())
     }
 }

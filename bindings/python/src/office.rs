@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use sortroom::{ProcessEnvironment, TokioHost};
-use sortroom_core::postoffice::Client;
+use sortroom_core::postoffice::{Client, Sockets};
 use sortroom_core::surface;
 
 use crate::channel::Channel;
@@ -20,8 +20,11 @@ pub struct Office {
 
 impl Office {
     pub fn client(&self, py: Python) -> PyResult<Client> {
-        self.client
-            .get_or_make(py, || Ok(surface::client(Arc::new(TokioHost::default()), ProcessEnvironment, &self.options)))
+        static SOCKETS: PerProcess<Arc<Sockets>> = PerProcess::new();
+        self.client.get_or_make(py, || {
+            let host = TokioHost::with_sockets(SOCKETS.get_or_make(py, || Ok(TokioHost::new_sockets()))?);
+            Ok(surface::client(Arc::new(host), ProcessEnvironment, &self.options))
+        })
     }
 }
 
@@ -37,12 +40,14 @@ impl Office {
     }
 
     fn start_call(&self, py: Python, channel: &Channel, task: u64, verb: &str, payload: &[u8]) -> PyResult<()> {
-        channel.start(py, task, surface::call(&self.client(py)?, verb, text(payload)?))
+        channel.start(task, surface::call(&self.client(py)?, verb, text(payload)?));
+        Ok(())
     }
 
     fn start_operation(&self, py: Python, channel: &Channel, task: u64, name: &str, input: &[u8]) -> PyResult<()> {
         let (client, input, callbacks) = (self.client(py)?, text(input)?, channel.callbacks(task));
         let operate = |callbacks| surface::operate(&client, name, input, callbacks);
-        channel.start(py, task, if name == "work" { as_worker(py, callbacks, operate)? } else { operate(callbacks) })
+        channel.start(task, if name == "work" { as_worker(py, callbacks, operate)? } else { operate(callbacks) });
+        Ok(())
     }
 }

@@ -63,7 +63,9 @@ pub fn runtime(py: Python) -> PyResult<Arc<Runtime>> {
 pub fn block_on<T: Send>(py: Python, future: impl Future<Output = T> + Send) -> PyResult<T> {
     let runtime = runtime(py)?;
     let mut future = Box::pin(async {
-        // Nothing ran since the last call. Let the pool learn which of its connections were closed meanwhile.
+        // Nothing ran since the last call. It takes one turn to hear which connections were closed meanwhile, and
+        // another for their tasks to act on that.
+        yield_now().await;
         yield_now().await;
         future.await
     });
@@ -72,7 +74,7 @@ pub fn block_on<T: Send>(py: Python, future: impl Future<Output = T> + Send) -> 
             return Ok(output);
         }
         if let Err(interrupt) = py.check_signals() {
-            // One more turn closes the abandoned connection, so that the server stops holding a read for it.
+            // One more turn withdraws the abandoned call, so that the server stops holding a read for it.
             py.detach(|| {
                 runtime.block_on(async {
                     drop(future);

@@ -155,7 +155,13 @@ impl Command {
         // An unset shell variable must not make the command act as whoever the environment names.
         anyhow::ensure!(caller.agent.as_ref().is_none_or(|name| !name.trim().is_empty()), "--as needs a name");
         let retries = matches!(self, Self::Hook { .. }).then_some(0);
-        let office = PostOffice::new(Options { agent: caller.agent, retries, ..Options::default() });
+        // A socket would not repay its opening in the few calls of any other command.
+        let lasts = matches!(
+            self,
+            Self::Work(_) | Self::Mcp | Self::Mail { wait: Some(1..), .. } | Self::Outcome { wait: 1.., .. }
+        );
+        let office =
+            PostOffice::new(Options { agent: caller.agent, retries, socket: Some(lasts), ..Options::default() });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let actions = Actions { office, voice: Voice::Command };
         let result = runtime.block_on(self.carry_out(&actions, Terminal { json: caller.json }));

@@ -10,8 +10,8 @@ use super::loops::{Jobs, OnError, PARTING_MS, alongside, pause_after, persist};
 use super::{ChatStore, DetachedDelegationOutcome, DetachedDelivery, Settled, Settlement, settle};
 use crate::host::{until, within};
 use crate::json::{Json, Members, to_text};
-use crate::postoffice::wire::{Message, MessageReply, MessagesAck, MessagesPage, MessagesRead};
-use crate::postoffice::{Client, Error, MAX_PAGE_ROWS, MAX_WAIT_MS, Verb};
+use crate::postoffice::wire::{Message, MessagesRead};
+use crate::postoffice::{Client, Code, Error};
 
 /// Past this many unsettled outcomes, the rest wait at the post office and not in memory.
 const MAX_HELD: usize = 1000;
@@ -50,14 +50,18 @@ pub async fn deliver_outcomes(
     let deliverer = Deliverer { client, store, on_error, stopped: stopped.shared() };
     let mut jobs = Jobs::new();
     let pulling = async {
-        let mut after = None;
+        let asking = persist(client, on_error, || client.server_is_ours());
+        if !asking.await? {
+            // It would mark the other mail as read, and has no runs.
+            return Err(Error::rejected("This is a plain post office, which does not support delegation."));
+        }
+        let mut mail = client.incoming(&MessagesRead { peek: Some(true), ..MessagesRead::default() });
         loop {
             while jobs.len() >= MAX_HELD {
                 jobs.next().await;
             }
-            match alongside(&mut jobs, deliverer.next_page(after.take())).await {
+            match alongside(&mut jobs, mail.next_page()).await {
                 Ok(page) => {
-                    after = Some(page.cursor);
                     for message in page.messages {
                         let id = message.id.clone();
                         jobs.extend(settlement_of(message).map(|settlement| deliverer.deliver(id, settlement).boxed()));
@@ -65,24 +69,19 @@ pub async fn deliver_outcomes(
                 }
                 // The database was restored. Starting over is safe, since settling twice does nothing.
                 Err(error) if error.has_reason("unknown_cursor") => {}
-                Err(error) => return error,
+                Err(error) if error.code == Code::Unavailable => on_error(&error.error),
+                Err(error) => return Err(error),
             }
         }
     };
-    let failure = until(stop, pulling).await;
+    let ending = until(stop, pulling).await;
     drop(delivering);
     // A write that is under way goes on whether or not we wait, so it keeps its run's lock for as long as is bearable.
     within(&**client.host(), PARTING_MS, jobs.collect::<()>()).await;
-    failure.map_or(Ok(()), Err)
+    ending.unwrap_or(Ok(()))
 }
 
 impl Deliverer<'_> {
-    async fn next_page(&self, after: Option<String>) -> Result<MessagesPage, Error> {
-        let (limit, wait_ms) = (Some(MAX_PAGE_ROWS.into()), Some(MAX_WAIT_MS));
-        let read = MessagesRead { after, limit, wait_ms, peek: Some(true), ..MessagesRead::default() };
-        persist(self.client, self.on_error, || self.client.ask(Verb::MessagesRead, &read)).await
-    }
-
     async fn deliver(&self, message: String, settlement: Settlement) {
         let tell =
             |trouble: &str| (self.on_error)(&format!("The outcome of run {} {trouble}", settlement.outcome.run_id));
@@ -109,8 +108,7 @@ impl Deliverer<'_> {
                 return;
             }
         }
-        let ack = MessagesAck { message };
-        let acking = persist(self.client, self.on_error, || self.client.ask::<MessageReply>(Verb::MessagesAck, &ack));
+        let acking = persist(self.client, self.on_error, || self.client.ack(vec![message.clone()]));
         if let Err(error) = acking.await {
             (self.on_error)(&error.error);
         }

@@ -10,9 +10,7 @@ use super::slots::Event;
 use super::window::Window;
 use crate::host::{until, within};
 use crate::inbox::Result;
-use crate::json::to_text;
-use crate::postoffice::wire::MessagesAck;
-use crate::postoffice::{Client, Code, Verb};
+use crate::postoffice::{Client, Code};
 
 /// How long a commit waits for its acks. Any that take longer go on without it.
 const ACK_WAIT_MS: u64 = 2000;
@@ -74,8 +72,8 @@ impl Mailbox {
             let owed: Vec<_> = self.state().window.slots.owed_acks(from).take(ACKS_AT_ONCE).map(owned).collect();
             let Some((last, _)) = owed.last() else { break };
             from = last + 1;
-            let ack = |message: String| office.call(Verb::MessagesAck, &to_text(&MessagesAck { message }));
-            let replies = join_all(owed.iter().map(|(_, message)| ack(message.clone()))).await;
+            // The client joins these into one call, and tells them apart again if that is refused.
+            let replies = join_all(owed.iter().map(|(_, message)| office.ack(vec![message.clone()]))).await;
             for ((_, message), reply) in owed.iter().zip(replies) {
                 match reply {
                     // Any other 404 may be a proxy's, and says nothing about the message.

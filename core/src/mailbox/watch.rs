@@ -119,7 +119,7 @@ impl Mailbox {
                 let hold_ms = match first {
                     // It goes behind the mail that the post office has, too.
                     Some(Rank { goes_last: true, .. }) => (began_ms + ONE_LOOK_MS).saturating_sub(now_ms),
-                    Some(Rank { tier: Tier::Critical, .. }) => 0,
+                    Some(Rank { tier: Tier::Critical | Tier::Urgent, .. }) => 0,
                     _ => state.burst.map_or(0, |burst| burst.left_ms(now_ms)),
                 };
                 (hold_ms.max(state.release_pause.left_ms(self.host())), state.activity.listen())

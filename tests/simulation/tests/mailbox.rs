@@ -161,6 +161,23 @@ fn a_burst_ends_when_it_is_quiet_or_long_and_a_critical_does_not_wait() {
 }
 
 #[test]
+fn urgent_mail_reaches_a_waiting_mailbox_with_no_pause() {
+    let mut world = world(1);
+    let sent_ms = world.now + 1013;
+    world.launch("peer", move |process| async move {
+        process.host.sleep(sent_ms - process.host.now_ms()).await;
+        let send = json!({ "to": ME, "subject": "Fire", "summary": "Fire", "tier": "urgent" });
+        process.client.ask::<Value>(Verb::MessagesSend, &send).await.unwrap();
+    });
+    let next = |process: Process| async move {
+        within(&process.mailbox(Settings::default()), 5000).await.unwrap();
+        process.host.now_ms()
+    };
+    let took_ms = world.run(ME, next).unwrap() - sent_ms;
+    assert!(took_ms <= 12, "{took_ms} ms, where each of at most four crossings takes up to 3");
+}
+
+#[test]
 fn a_new_message_gets_past_three_hundred_unacked_ones_without_a_spin() {
     let mut world = world(1);
     send(&mut world, 300, Tier::Deferred);
