@@ -9,7 +9,13 @@ export async function startRelay(targetPort, keptBytes = 4096) {
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: targetPort(), host: '127.0.0.1', noDelay: true });
     const cut = () => [near.destroy(), far.destroy(), wires.delete(wire)];
-    const wire = { said: '', isSilent: false, roundTrips: 0, cut };
+    const wire = { said: '', isSilent: false, roundTrips: 0, cutAfter: { said: Infinity, heard: Infinity }, cut };
+    const pass = (bytes, socket, way) => {
+      const room = wire.cutAfter[way];
+      wire.cutAfter[way] -= bytes.length;
+      if (bytes.length <= room) socket.write(bytes);
+      else if (room >= 0) socket.write(bytes.subarray(0, room), cut);
+    };
     wires.add(wire);
     let isAnswered = true;
     near.on('data', (bytes) => {
@@ -24,12 +30,12 @@ export async function startRelay(targetPort, keptBytes = 4096) {
       const delay = new Promise((resolve) => setTimeout(resolve, relay.roundTripMs));
       arrived = Promise.all([arrived, delay]).then(action);
     };
-    near.on('data', (bytes) => wire.isSilent || far.write(bytes));
+    near.on('data', (bytes) => wire.isSilent || pass(bytes, far, 'said'));
     near.on('close', () => wire.isSilent || [far.end(), wires.delete(wire)]);
     far.on('data', (bytes) =>
       back(() => {
         isAnswered = true;
-        if (!wire.isSilent) near.write(bytes);
+        if (!wire.isSilent) pass(bytes, near, 'heard');
       }),
     );
     far.on('close', () => back(() => wire.isSilent || [near.end(), wires.delete(wire)]));
@@ -43,7 +49,8 @@ export async function startRelay(targetPort, keptBytes = 4096) {
   const relay = {
     /**
      * Each has the first `keptBytes` of what its client `said`, and its `roundTrips`: how often the client spoke after
-     * hearing something. Once `isSilent`, it passes nothing on, not even its closing.
+     * hearing something. Once `isSilent`, it passes nothing on, not even its closing. Set `cutAfter.said` or
+     * `cutAfter.heard` to cut it after that many more bytes.
      */
     wires,
     /** Set this to put the target further away. */
