@@ -44,6 +44,12 @@ impl Link {
         }
     }
 
+    /// How soon a reply's offer would be taken up. `None` if there will be none, or it never would.
+    pub fn next_try_in_ms(&self) -> Option<u64> {
+        let sockets = self.sockets().filter(|_| self.kind.is_current())?;
+        Some(sockets.not_before_ms(&self.endpoint.url).saturating_sub(self.host.steady_ms()))
+    }
+
     pub fn reader(&self) -> Reader<'_> {
         Reader { endpoint: &self.endpoint, now_ms: self.host.now_ms() }
     }

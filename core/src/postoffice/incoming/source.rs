@@ -15,7 +15,7 @@ const POLL_MS: u64 = 1000;
 const FIRST_PAUSE_MS: u64 = 100;
 const LONGEST_PAUSE_MS: u64 = 2000;
 /// A read that ends sooner than this with nothing has failed, whatever it says.
-const BRIEF_MS: u64 = 1000;
+const BRIEF_MS: u64 = 500;
 
 pub(super) struct Source {
     client: Client,
@@ -146,11 +146,13 @@ impl Source {
             return Ok(None);
         }
         let began_ms = client.host().steady_ms();
-        let waiting = client.call(Verb::MessagesRead, &format!(r#"{read},"wait_ms":{WAIT_MS}}}"#));
+        // Only a reply brings an offer, so the wait ends when the socket is worth another try.
+        let wait_ms = link.next_try_in_ms().map_or(WAIT_MS, |ms| ms.clamp(POLL_MS, WAIT_MS));
+        let waiting = client.call(Verb::MessagesRead, &format!(r#"{read},"wait_ms":{wait_ms}}}"#));
         let Some(reply) = until(opening, waiting).await else { return Ok(None) };
         let page = Page::parse(&reply?)?;
         if page.mail.is_empty() && client.host().steady_ms() - began_ms < BRIEF_MS {
-            self.asked_pause_ms = BRIEF_MS;
+            self.asked_pause_ms = POLL_MS;
         }
         Ok(Some(page))
     }

@@ -69,6 +69,11 @@ impl Sockets {
         })
     }
 
+    /// An offer that comes before this time is passed over.
+    pub(super) fn not_before_ms(&self, url: &str) -> u64 {
+        self.at(url, |place| place.not_before_ms)
+    }
+
     /// The server has offered its socket, in a reply that shows the endpoint's token to be good.
     pub(super) fn take_offer(self: Arc<Self>, host: &Arc<dyn Host>, endpoint: &Endpoint) {
         let fresh = self.at(&endpoint.url, |place| match &place.socket {
@@ -100,10 +105,9 @@ struct Tenancy {
 impl Tenancy {
     async fn run(&mut self, host: &dyn Host) {
         let Self { sockets, url, socket } = &*self;
-        let (scheme, rest) = url.split_at("http".len());
-        debug_assert!(scheme.eq_ignore_ascii_case("http"));
-        let rest = rest.strip_prefix('S').map_or_else(|| rest.to_owned(), |rest| ["s", rest].concat());
-        let wire = (sockets.open)(&["ws", &rest, SOCKET_PATH].concat());
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
+        let scheme = if scheme.eq_ignore_ascii_case("https") { "wss:" } else { "ws:" };
+        let wire = (sockets.open)(&[scheme, rest, SOCKET_PATH].concat());
         let on_ready = || drop(sockets.at(url, |place| place.watchers.take()));
         let ending = pump::run(host, socket, wire, sockets.linger_ms, &on_ready).await;
         sockets.at(url, |place| {
