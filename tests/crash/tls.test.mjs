@@ -61,7 +61,7 @@ for (const [client, [variable, [program, ...args]]] of Object.entries(CLIENTS)) 
   });
 }
 
-test('a line is carried over TLS', async (t) => {
+test('a socket is carried over TLS', async (t) => {
   const relay = await startRelay(() => server.port);
   t.after(relay.close);
   // Twenty waits at once would take twenty connections without one.

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PostOffice } from 'sortroom';
 import { eventually, ok, openThread, readAll, Server, times } from '../support/office.mjs';
-import { dial, dialLine, frame, head, request } from '../support/sockets.mjs';
+import { dial, dialSocket, head, request } from '../support/sockets.mjs';
 
 async function scene(t, ...args) {
   const server = await Server.start({ args });
@@ -131,7 +131,7 @@ const IDLE = {
     await eventually(socket.text);
     return socket;
   },
-  'is a line with nothing on it': dialLine,
+  'is a socket with nothing on it': dialSocket,
 };
 
 for (const [state, dialIdle] of Object.entries(IDLE)) {
@@ -146,12 +146,11 @@ for (const [state, dialIdle] of Object.entries(IDLE)) {
   });
 }
 
-test('the connection that has been idle for longest gives way first, to a wait on a line too', async (t) => {
+test('the connection that has been idle for longest gives way first, to a wait on a socket too', async (t) => {
   const { server, token } = await scene(t, '--max-connections', '3');
   const dialIdle = () => IDLE['is between requests'](server, token);
-  const [older, newer, line] = [await dialIdle(), await dialIdle(), await dialLine(server, token)];
-  line.write(frame(1, token, { ...wait, wait_ms: 1 }));
-  assert.equal((await eventually(() => line.replies()[1])).status, 200);
+  const [older, newer, socket] = [await dialIdle(), await dialIdle(), await dialSocket(server, token)];
+  assert.match(await socket.ask(`C1 0 ${JSON.stringify({ ...wait, wait_ms: 1 })}`), /^R1 200 /);
   await older.heard;
   newer.write(request(token, list));
   await eventually(() => newer.text().match(/HTTP\/1.1 200/g).length === 2);

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { WebSocket } from 'ws';
 
 /** A connection to the server. `heard` resolves, once it has closed, with all that was read from it. */
 export async function dial(server) {
@@ -31,32 +32,14 @@ export function peakMegabytes(server) {
   return (readFileSync(`/proc/${server.process.pid}/status`, 'utf8').match(/VmHWM:\s*(\d+)/)[1] * 1024) / 1e6;
 }
 
-export function frame(id, token, call) {
-  const [authorization, body] = [token ? `Bearer ${token}` : '', Buffer.isBuffer(call) ? call : JSON.stringify(call)];
-  const head = Buffer.alloc(12);
-  for (const [place, value] of [id, authorization.length, Buffer.byteLength(body)].entries()) {
-    head.writeUInt32BE(value, 4 * place);
-  }
-  return Buffer.concat([head, Buffer.from(authorization), Buffer.from(body)]);
-}
-
-/** A connection that has become a line. `replies()` gives the whole ones so far, by id. */
-export async function dialLine(server, token) {
-  const socket = (await dial(server)).setNoDelay();
-  socket.write(`${head(token, 2, { more: 'Connection: Upgrade\r\nUpgrade: sortroom-line\r\n' })}[]`);
-  await once(socket, 'data');
-  const greeting = socket.text();
-  assert.match(greeting, /^HTTP\/1.1 101.*\r\n\r\n$/s);
-  const replies = () => {
-    const found = {};
-    for (let bytes = Buffer.from(socket.text().slice(greeting.length), 'latin1'); bytes.length >= 12; ) {
-      const end = 12 + bytes.readUInt32BE(8);
-      if (end > bytes.length) break;
-      const [status, pause, body] = [bytes.readUInt16BE(4), bytes.readUInt16BE(6), JSON.parse(bytes.subarray(12, end))];
-      found[bytes.readUInt32BE(0)] = { status, pause, body };
-      bytes = bytes.subarray(end);
-    }
-    return found;
+/** A WebSocket that has been greeted, with `token` in slot 0. `ask` sends a frame and gives the next message. */
+export async function dialSocket(server, token) {
+  const socket = new WebSocket(`${server.url}/agents/socket`).on('error', () => {});
+  await once(socket, 'open');
+  const ask = async (frame) => {
+    socket.send(frame);
+    return String((await once(socket, 'message'))[0]);
   };
-  return Object.assign(socket, { replies });
+  assert.equal(await ask(`T0 ${token}\x1eC0 0 []`), 'R0 200 []');
+  return { ask, destroy: () => socket.terminate() };
 }
