@@ -126,6 +126,18 @@ fn an_idle_socket_has_no_timer_unless_it_must_be_closed() {
 }
 
 #[test]
+fn a_socket_that_has_long_been_quiet_must_answer_before_it_carries_a_call() {
+    let mut scene = Scene::greeted(|sockets| sockets);
+    scene.pass(26_000);
+    scene.call(Verb::MessagesSend, "{}");
+    assert!(scene.results.lock().unwrap().pop().unwrap().is_ok());
+    assert_eq!(scene.sent, ["H0"]);
+    scene.hear(Ok("H0"));
+    scene.call(Verb::MessagesSend, "{}");
+    assert!(scene.sent[1].starts_with("C1 0 "));
+}
+
+#[test]
 fn a_call_times_out_to_the_millisecond_and_is_withdrawn() {
     let mut scene = Scene::greeted(|sockets| sockets);
     scene.call(Verb::MessagesSend, "{}");

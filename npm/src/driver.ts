@@ -2,6 +2,7 @@
 //
 // The core imports the `on…` functions. They must not throw, since that would unwind through WebAssembly.
 
+import { unwatchSignal, watchSignal } from './aborts.js';
 import { keepProcess, replaceableCarriers } from './sockets.js';
 import { Table } from './table.js';
 import { describe } from './thrown.js';
@@ -123,7 +124,7 @@ export function run<T>(input: unknown, options: TaskOptions, begin: (task: numbe
         stepSoon();
       };
       if (signal.aborted) return task.onAbort();
-      signal.addEventListener('abort', task.onAbort);
+      watchSignal(signal, task.onAbort);
     }
     const json = stringify(id, input);
     if (json === undefined) return;
@@ -138,7 +139,7 @@ function end(id: number, succeeded: boolean, value: unknown): void {
   if (!task) return;
   const { route, signal, onValue, onFailure } = task.options;
   if (route) release(route);
-  if (task.onAbort) signal?.removeEventListener('abort', task.onAbort);
+  if (signal && task.onAbort) unwatchSignal(signal, task.onAbort);
   try {
     const convert = succeeded ? onValue : onFailure;
     task.resolve(convert ? convert(value as never) : value);

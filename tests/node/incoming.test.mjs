@@ -1,6 +1,7 @@
 // `incoming` and `ack`, on the socket, on POST, and on servers that have less.
 
 import assert from 'node:assert/strict';
+import { getEventListeners } from 'node:events';
 import { copyFileSync } from 'node:fs';
 import { after, describe, test } from 'node:test';
 import { PostOffice } from 'sortroom';
@@ -137,6 +138,15 @@ for (const [name, settings, options] of [
     });
   });
 }
+
+test('many iterators share one listener on their signal, and leave none', async () => {
+  const [office, controller] = [shared.org().client('bob'), new AbortController()];
+  const ends = times(20, () => office.incoming({ signal: controller.signal }).next());
+  assert.equal(getEventListeners(controller.signal, 'abort').length, 1);
+  controller.abort();
+  assert.ok((await Promise.all(ends)).every(({ done }) => done));
+  assert.deepEqual(getEventListeners(controller.signal, 'abort'), []);
+});
 
 test('a plain server is polled without repeats, also behind a full page, and is acked one by one', async (t) => {
   const stored = times(3, (n) => ({ summary: `m${n}`, id: `id${n}`, status: 'sent' }));

@@ -30,7 +30,7 @@ impl Link {
     }
 
     pub fn socket(&self) -> Option<Socket> {
-        self.sockets()?.ready(&self.endpoint.url).inspect(|_| self.kind.set_current())
+        self.sockets()?.ready(&self.endpoint.url, self.host.steady_ms()).inspect(|_| self.kind.set_current())
     }
 
     /// Ends when a socket next becomes ready.

@@ -1,5 +1,6 @@
 // The iterator of a client's unacked mail.
 
+import { unwatchSignal, watchSignal } from '../aborts.js';
 import { enqueue, hold, nextNumber, release, run, type TaskOptions } from '../driver.js';
 import type * as wire from '../wire.js';
 import { type Connection, withFields } from './connection.js';
@@ -57,7 +58,7 @@ export class Incoming implements AsyncIterableIterator<wire.Message> {
 
   async #begin(): Promise<Next> {
     const { office, route } = this.#connection;
-    this.#signal?.addEventListener('abort', this.#onAbort);
+    if (this.#signal) watchSignal(this.#signal, this.#onAbort);
     this.#hasBegun = true;
     // Marks may be sent while no task is running.
     hold(route);
@@ -68,7 +69,7 @@ export class Incoming implements AsyncIterableIterator<wire.Message> {
   }
 
   async #close(): Promise<Next> {
-    this.#signal?.removeEventListener('abort', this.#onAbort);
+    if (this.#signal) unwatchSignal(this.#signal, this.#onAbort);
     await enqueue(this.#number, 'close', undefined, { name: 'incoming' });
     release(this.#connection.route);
     return done();

@@ -30,7 +30,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for (&first, line) in lines.chain([(&u8::MAX, &b"[]"[..])]) {
         now += (1 << (first >> 3)) - 1;
         if first == b'!' {
-            engine.admin().prune(&Prune { now, older_than: Duration::ZERO, threads: true, dry_run: false }, |_| {}).unwrap();
+            engine
+                .admin()
+                .prune(&Prune { now, older_than: Duration::ZERO, threads: true, dry_run: false }, |_| {})
+                .unwrap();
         }
         let body = str::from_utf8(line).map_or(line.to_vec(), |text| {
             let pairs = STAND_INS.iter().zip(&latest);

@@ -12,6 +12,9 @@ use crate::postoffice::frames::Frame;
 const FULL_LOAD: usize = 4 << 20;
 /// So about a thousand small calls are a full load.
 const CALL_WEIGHT: usize = 4 << 10;
+/// A program that has slept or been busy for this long may not yet know that the server has closed its socket. So the
+/// socket must answer a heartbeat before it is used again.
+const STALE_MS: u64 = 20_000;
 
 #[derive(Clone)]
 pub struct Socket(Arc<Mutex<State>>);
@@ -27,7 +30,7 @@ pub enum Heard {
 impl Socket {
     pub(super) fn greeting(token: &str, now_ms: u64) -> Self {
         let mut state = State::default();
-        state.asked_ms = Some(now_ms);
+        (state.heard_ms, state.asked_ms) = (now_ms, Some(now_ms));
         let slot = state.slot(token).unwrap_or_default();
         state.send(Frame::Call { id: GREETING_ID, slot, json: "[]" });
         Self(Arc::new(Mutex::new(state)))
@@ -37,9 +40,13 @@ impl Socket {
         lock(&self.0)
     }
 
-    pub(super) fn is_ready(&self) -> bool {
-        let state = self.state();
-        state.is_greeted && !state.is_closed && !state.is_doubted
+    pub(super) fn is_ready(&self, now_ms: u64) -> bool {
+        let mut state = self.state();
+        if now_ms > state.heard_ms + STALE_MS {
+            state.is_doubted = true;
+            state.wake_pump();
+        }
+        state.is_ready()
     }
 
     pub(super) fn wake_pump(&self) {

@@ -54,8 +54,8 @@ impl Sockets {
         Self { linger_ms: Some(ms), ..self }
     }
 
-    pub(super) fn ready(&self, url: &str) -> Option<Socket> {
-        lock(&self.places).get(url)?.socket.clone().filter(Socket::is_ready)
+    pub(super) fn ready(&self, url: &str, now_ms: u64) -> Option<Socket> {
+        lock(&self.places).get(url)?.socket.clone().filter(|socket| socket.is_ready(now_ms))
     }
 
     /// Ends when a socket to `url` next becomes ready.

@@ -30,7 +30,6 @@ struct Pump<'a> {
     wire: Box<dyn WebSocket>,
     linger_ms: Option<u64>,
     on_ready: &'a (dyn Fn() + Sync),
-    heard_ms: u64,
     has_yielded: bool,
     timer: Option<BoxFuture<'static, ()>>,
 }
@@ -45,7 +44,7 @@ pub(super) async fn run(
     on_ready: &(dyn Fn() + Sync),
 ) -> Ending {
     let began_ms = host.steady_ms();
-    let mut pump = Pump { host, socket, wire, linger_ms, on_ready, heard_ms: began_ms, has_yielded: true, timer: None };
+    let mut pump = Pump { host, socket, wire, linger_ms, on_ready, has_yielded: true, timer: None };
     let cause = poll_fn(|context| pump.poll(context).err().map_or(Poll::Pending, Poll::Ready)).await;
     socket.close(&cause);
     match socket.state().is_greeted {
@@ -60,10 +59,9 @@ impl Pump<'_> {
     fn poll(&mut self, context: &mut Context) -> Result<(), String> {
         let now_ms = self.host.steady_ms();
         while let Poll::Ready(message) = self.wire.poll_message(context) {
-            let was_ready = self.socket.is_ready();
+            let was_ready = self.socket.state().is_ready();
             let message = message?;
-            self.socket.state().receive(&message)?;
-            self.heard_ms = now_ms;
+            self.socket.state().receive(&message, now_ms)?;
             if !was_ready {
                 (self.on_ready)();
             }
@@ -101,12 +99,12 @@ impl Pump<'_> {
     /// Acts on the time, and says when it is next to be looked at.
     fn keep_time(&self, state: &mut State, now_ms: u64) -> Result<Option<u64>, &'static str> {
         state.is_doubted |= state.expire(now_ms);
-        let is_quiet = state.waiting > 0 && now_ms >= self.heard_ms + QUIET_MS;
+        let is_quiet = state.waiting > 0 && now_ms >= state.heard_ms + QUIET_MS;
         if state.asked_ms.is_none() && (is_quiet || state.is_doubted) {
             state.asked_ms = Some(now_ms);
             state.send(Frame::Heartbeat);
         }
-        let silence_ends_ms = state.asked_ms.map_or(self.heard_ms + QUIET_MS, |asked_ms| asked_ms + ANSWER_MS);
+        let silence_ends_ms = state.asked_ms.map_or(state.heard_ms + QUIET_MS, |asked_ms| asked_ms + ANSWER_MS);
         if state.asked_ms.is_some() && now_ms >= silence_ends_ms {
             return Err("the server has gone silent");
         }
@@ -114,7 +112,7 @@ impl Pump<'_> {
             return Ok(Some(silence_ends_ms.min(state.first_deadline_ms)));
         }
         let linger_ms = self.linger_ms.map(|ms| if state.is_greeted { ms } else { LINGERING_OPEN_MS });
-        match linger_ms.map(|linger_ms| self.heard_ms + linger_ms) {
+        match linger_ms.map(|linger_ms| state.heard_ms + linger_ms) {
             Some(closes_ms) if now_ms >= closes_ms => Err(IDLE),
             closes_ms => Ok(closes_ms),
         }

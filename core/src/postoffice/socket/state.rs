@@ -18,8 +18,9 @@ pub(super) const GREETING_ID: u32 = 0;
 pub(super) struct State {
     pub is_greeted: bool,
     pub is_closed: bool,
-    /// A call has timed out, and nothing has been heard since.
+    /// A call has timed out or the socket has gone stale, and nothing has been heard since.
     pub is_doubted: bool,
+    pub heard_ms: u64,
     /// When the greeting or a heartbeat went out, if nothing has been heard since.
     pub asked_ms: Option<u64>,
     pub outgoing: Vec<String>,
@@ -61,6 +62,10 @@ impl State {
         self.wake_pump();
     }
 
+    pub fn is_ready(&self) -> bool {
+        self.is_greeted && !self.is_closed && !self.is_doubted
+    }
+
     pub fn wake_pump(&mut self) {
         self.pump.take().into_iter().for_each(Waker::wake);
     }
@@ -95,8 +100,8 @@ impl State {
     }
 
     /// Hands out the frames of a message from the server, or says why the socket cannot go on.
-    pub fn receive(&mut self, message: &str) -> Result<(), &'static str> {
-        (self.asked_ms, self.is_doubted) = (None, false);
+    pub fn receive(&mut self, message: &str, now_ms: u64) -> Result<(), &'static str> {
+        (self.heard_ms, self.asked_ms, self.is_doubted) = (now_ms, None, false);
         for frame in frames::parse(message) {
             match frame {
                 Some(Frame::Reply { id: GREETING_ID, status: 200, .. }) => self.is_greeted = true,
