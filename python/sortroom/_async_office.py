@@ -35,7 +35,7 @@ class AsyncPostOffice(BaseOffice):
 
     async def messages_send(self, **fields: Unpack[wire.MessagesSend]) -> wire.MessageReply:
         """Returns only once the message is on the server's disk."""
-        return cast(wire.MessageReply, await self.call("messages.send", fields))
+        return cast(wire.MessageReply, await run_async(self._office.start_call, "messages.send", to_payload(fields)))
 
     @overload
     async def messages_read(self, *, view: None = None, **fields: Unpack[wire.MessagesRead]) -> wire.MessagesPage: ...

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from json.encoder import encode_basestring_ascii as quote
 from typing import Literal, TypeAlias, TypedDict
 
 from . import _native
-from ._json import to_json, to_payload
+from ._json import to_payload
 from .wire import DetachedDelegationReceipt
 
 Verb: TypeAlias = Literal[
@@ -30,7 +31,7 @@ class AckReply(TypedDict):
 
 def ids_json(ids: tuple[object, ...]) -> bytes:
     """What is not text becomes null, for the core to refuse."""
-    return to_json([id if isinstance(id, str) else None for id in ids])
+    return f"[{','.join([quote(id) if isinstance(id, str) else 'null' for id in ids])}]".encode()
 
 
 class BaseOffice:

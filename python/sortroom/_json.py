@@ -20,6 +20,6 @@ def to_payload(fields: Mapping[str, object]) -> bytes:
     try:
         if type(fields) is not dict or "from_" in fields:
             fields = {"from" if key == "from_" else key: value for key, value in fields.items()}
-        return to_json(fields)
+        return _native.texts_to_json(fields) or to_json(fields)
     except (AttributeError, RecursionError, TypeError, ValueError) as cause:
         raise _native.unsendable(str(cause)) from cause

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 #: Starts an operation on a channel, given the task's number, the operation's name and its JSON input.
 Start: TypeAlias = Callable[[_native.Channel, int, str, bytes], None]
 AsyncCallbacks: TypeAlias = Mapping[str, Callable[[Any], Awaitable[object]]]
+_Event: TypeAlias = tuple[int, str, Any]
 
 
 def answer_raised(channel: _native.Channel, call: int, error: BaseException) -> None:
@@ -46,27 +48,23 @@ def _came_from_signal(error: BaseException) -> bool:
     return any(frame.f_code in codes for frame, _ in walk_tb(error.__traceback__))
 
 
-class _Task:
-    """One operation, on the event loop that awaits it."""
+class _Calls:
+    """The user's functions that one operation calls, each as a task on the event loop that awaits it."""
 
-    def __init__(self, channel: _native.Channel, loop: asyncio.AbstractEventLoop, callbacks: AsyncCallbacks) -> None:
+    def __init__(self, channel: _native.Channel, callbacks: AsyncCallbacks) -> None:
         self.channel = channel
-        self.loop = loop
         self.callbacks = callbacks
-        self.result: asyncio.Future[Any] = loop.create_future()
         self.calls: dict[int, asyncio.Task[None]] = {}
 
-    def handle(self, kind: str, value: Any) -> None:
-        if self.result.done():
-            return
-        if kind == "returned":
-            self.result.set_result(value)
-        elif kind == "raised":
-            self.result.set_exception(value)
-        elif kind == "call":
-            self.calls[value[0]] = self.loop.create_task(self._call(*value))
+    def handle(self, loop: asyncio.AbstractEventLoop, kind: str, value: Any) -> None:
+        if kind == "call":
+            self.calls[value[0]] = loop.create_task(self._call(*value))
             self.calls[value[0]].add_done_callback(partial(self._call_ended, value[0]))
         elif running := self.calls.pop(value, None):
+            running.cancel()
+
+    def cancel_all(self) -> None:
+        for running in list(self.calls.values()):
             running.cancel()
 
     async def _call(self, call: int, name: str, argument: Any) -> None:
@@ -91,39 +89,45 @@ class _Task:
 
 class _Pump:
     def __init__(self) -> None:
+        from asyncio import get_running_loop
+
+        self.get_loop = get_running_loop
         self.channel = _native.Channel()
-        self.tasks: dict[int, _Task] = {}
+        self.results: dict[int, asyncio.Future[Any]] = {}
+        self.calls: dict[int, _Calls] = {}
         self.numbers = count()
-        self._launcher: asyncio.AbstractEventLoop | None = None
+        #: The event loop that is going to call `launch` when its turn ends.
+        self.launcher: asyncio.AbstractEventLoop | None = None
         threading.Thread(target=self._run, name="sortroom", daemon=True).start()
 
-    def launch_soon(self, loop: asyncio.AbstractEventLoop) -> None:
-        """All that an event loop starts in one turn then wakes the thread once, and crosses the wire together."""
-        if self._launcher is not loop:
-            self._launcher = loop
-            loop.call_soon(self._launch)
-
-    def _launch(self) -> None:
-        self._launcher = None
+    def launch(self) -> None:
+        """All that an event loop started in one turn wakes the thread once, and crosses the wire together."""
+        self.launcher = None
         self.channel.launch()
 
     def _run(self) -> None:
         while True:
             self._pass_on(self.channel.wait())
 
-    def _pass_on(self, events: list[tuple[int, Any, Any]]) -> None:
-        by_loop: dict[asyncio.AbstractEventLoop, list[tuple[_Task, str, Any]]] = {}
-        for number, kind, value in events:
-            if task := self.tasks.get(number):
-                by_loop.setdefault(task.loop, []).append((task, kind, value))
+    def _pass_on(self, events: Sequence[_Event]) -> None:
+        by_loop: defaultdict[asyncio.AbstractEventLoop, list[_Event]] = defaultdict(list)
+        for event in events:
+            if result := self.results.get(event[0]):
+                by_loop[result.get_loop()].append(event)
         for loop, batch in by_loop.items():
             with suppress(RuntimeError):  # The loop has closed, so nobody waits.
-                loop.call_soon_threadsafe(_handle_all, batch)
+                loop.call_soon_threadsafe(self._handle_all, batch)
 
-
-def _handle_all(batch: list[tuple[_Task, str, Any]]) -> None:
-    for task, kind, value in batch:
-        task.handle(kind, value)
+    def _handle_all(self, events: list[_Event]) -> None:
+        for number, kind, value in events:
+            if (result := self.results.get(number)) is None or result.done():
+                continue
+            if kind == "returned":
+                result.set_result(value)
+            elif kind == "raised":
+                result.set_exception(value)
+            else:
+                self.calls[number].handle(result.get_loop(), kind, value)
 
 
 # By process, since a forked child has its parent's pump but not the thread.
@@ -138,23 +142,32 @@ async def run_async(
     on_cancel: Callable[[], None] | None = None,
 ) -> Any:
     """With ``on_cancel``, a first cancellation calls that and lets the operation end by itself before it is raised."""
-    import asyncio
-
     pump = _pumps.get(os.getpid()) or _pumps.setdefault(os.getpid(), _Pump())
-    number = next(pump.numbers)
-    task = pump.tasks[number] = _Task(pump.channel, asyncio.get_running_loop(), callbacks or {})
+    loop, number = pump.get_loop(), next(pump.numbers)
+    result = pump.results[number] = loop.create_future()
+    if callbacks:
+        pump.calls[number] = _Calls(pump.channel, callbacks)
     try:
         start(pump.channel, number, name, input)
-        pump.launch_soon(task.loop)
-        return await (asyncio.shield(task.result) if on_cancel else task.result)
-    except asyncio.CancelledError:
-        if on_cancel:
-            on_cancel()
-            await task.result
+        if pump.launcher is not loop:
+            pump.launcher = loop
+            loop.call_soon(pump.launch)
+        return await (_outlasting_cancellation(result, on_cancel) if on_cancel else result)
+    except BaseException:
+        pump.channel.abort(number)
         raise
     finally:
-        del pump.tasks[number]
-        if task.result.cancelled() or not task.result.done():
-            pump.channel.abort(number)
-        for running in list(task.calls.values()):
-            running.cancel()
+        del pump.results[number]
+        if callbacks:
+            pump.calls.pop(number).cancel_all()
+
+
+async def _outlasting_cancellation(result: asyncio.Future[Any], on_cancel: Callable[[], None]) -> Any:
+    import asyncio
+
+    try:
+        return await asyncio.shield(result)
+    except asyncio.CancelledError:
+        on_cancel()
+        await result
+        raise

@@ -2,7 +2,16 @@
 // Redis is read in both of its ways, and the better one counts. Each contender's agents live in processes of their own.
 
 import { Server, times } from '../support/office.mjs';
-import { alternate, cpuMicroseconds, median, printFigure, printRatio, ROUND_MS, startParty } from './measure.mjs';
+import {
+  alternate,
+  cpuMicroseconds,
+  median,
+  printFigure,
+  printRatio,
+  ROUND_MS,
+  ROUNDS,
+  startParty,
+} from './measure.mjs';
 import { startRedis } from './redis.mjs';
 
 const AGENTS = 64;
@@ -37,7 +46,7 @@ async function startTeam(way, script, processes) {
   return {
     round,
     latency: async () => median((await askAll(['latency']))[0]),
-    cost: (side) => median(costs.slice(1).map((cost) => cost[side])),
+    cost: (side) => median(costs.slice(-ROUNDS).map((cost) => cost[side])),
     stop: () => Promise.all(parties.map((party) => party.stop())),
   };
 }
@@ -55,6 +64,8 @@ for (const [from, script, processes] of [
   for (const way of Object.keys(WAYS)) teams[way] = await startTeam(way, script, processes);
   const measure = (name) => alternate(Object.fromEntries(Object.keys(WAYS).map((way) => [way, teams[way][name]])));
 
+  // Each process has only its share of a round in which to warm up.
+  for (const team of Object.values(teams)) for (let count = 1; count < processes; count += 2) await team.round();
   const rates = await measure('round');
   const best = Math.max(rates.together, rates.apart);
   printRatio(`Deliveries, ${from}, beside Redis`, rates.ours, best, '/s', { atLeast: 2 });

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { launch, times } from '../support/office.mjs';
 
-const ROUNDS = 5;
+export const ROUNDS = 5;
 export const ROUND_MS = 500;
 export const LOADS = [
   [1, 'one at a time'],

@@ -29,5 +29,5 @@ mod _native {
     #[pymodule_export]
     use crate::office::Office;
     #[pymodule_export]
-    use crate::values::unsendable;
+    use crate::values::{texts_to_json, unsendable};
 }

@@ -25,14 +25,11 @@ async def join_ours(agent):
     office = sortroom.AsyncPostOffice(settings["url"], settings["tokens"][agent])
     thread = (await office.threads_open(subject="A thread"))["thread"]["id"]
 
-    async def ack(message):
-        global acked
-        reply = await office.ack(message["id"])
-        acked += reply["acked"]
-
     async def read():
+        global acked
         async for message in office.incoming():
-            start(ack(message))
+            reply = await office.ack(message["id"])
+            acked += reply["acked"]
 
     start(read())
     return lambda to: office.messages_send(to=names[to], thread=thread, summary=summary)
