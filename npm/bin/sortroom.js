@@ -6,6 +6,7 @@
 
 import { spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
+import { isatty } from 'node:tty';
 
 const require = createRequire(import.meta.url);
 const { version } = require('../../package.json');
@@ -29,7 +30,18 @@ The Python package and \`cargo install\` also give you the command. The library 
   }
 }
 
-const child = spawn(findBinary(), process.argv.slice(2), { stdio: 'inherit' });
+/** Starts the binary so that it behaves as if it were this process. */
+function start(binary, args) {
+  if (process.platform === 'win32') return spawn(binary, args, { stdio: 'inherit' });
+  // Node has forgotten which signals were ignored, but `nohup` also leaves no stream on a terminal.
+  const hangUp = [0, 1, 2].some(isatty) ? '' : 'trap "" HUP;';
+  // If this process is killed, the pipe closes with no line in it.
+  const script = `${hangUp} { read -r _ <&3 || kill $$; } >/dev/null 2>&1 & exec "$0" "$@" 3<&-`;
+  const child = spawn('/bin/sh', ['-c', script, binary, ...args], { stdio: [0, 1, 2, 'pipe'] });
+  return child.on('exit', () => child.stdio[3].on('error', () => {}).end('\n'));
+}
+
+const child = start(findBinary(), process.argv.slice(2));
 // On Windows the console tells the child itself, and `kill` would end it with no time to drain.
 const forward = (signal) => process.platform === 'win32' || child.kill(signal);
 const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];

@@ -10,7 +10,7 @@ use crate::store::{Changes, Id, Key, Message, MessageChange, Receipt, ReceiptKey
 use crate::time::Now;
 
 /// History is indexed in steps of up to twice this many keys, once this many are waiting.
-const INDEX_KEYS: i64 = 2048;
+const INDEX_KEYS: i64 = 4096;
 /// An organisation that has been quiet for a while is indexed from this many.
 const QUIET_INDEX_KEYS: i64 = 64;
 const QUIET_MS: i64 = 1000;

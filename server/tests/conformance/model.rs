@@ -261,7 +261,7 @@ fn boxes_views_filters_order_and_cursors_agree_with_a_simple_model() {
         let mut model = Model { office: &mut office, random, lists, readers: Vec::new(), rows_compared: 0 };
         model.open_thread();
         // Enough for history to be indexed in the middle of the steps.
-        for _ in 0..if seed % 10 == 0 { 2000 } else { 0 } {
+        for _ in 0..if seed % 10 == 0 { 4050 } else { 0 } {
             model.send(false);
         }
         for _ in 0..600 {
