@@ -15,6 +15,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
+from ._exits import came_from_signal, contain_exits
 from ._json import to_json
 
 if TYPE_CHECKING:
@@ -30,20 +31,6 @@ def answer_raised(channel: _native.Channel, call: int, error: BaseException) -> 
     with suppress(Exception):  # Its `__str__` is the user's too.
         text += f": {error}" if str(error) else ""
     channel.answer(call, False, text.encode("utf-8", "replace"))
-
-
-def _came_from_signal(error: BaseException) -> bool:
-    """A signal's handler raises inside whichever code is running, but speaks to the whole program."""
-    import signal
-    from traceback import walk_tb
-
-    if threading.current_thread() is not threading.main_thread():
-        return False
-    handlers = [signal.getsignal(number) for number in signal.valid_signals()]
-    if isinstance(error, KeyboardInterrupt) and signal.default_int_handler in handlers:
-        return True
-    codes = [getattr(getattr(handler, "func", handler), "__code__", None) for handler in handlers]
-    return any(frame.f_code in codes for frame, _ in walk_tb(error.__traceback__))
 
 
 class _Task:
@@ -72,13 +59,15 @@ class _Task:
     async def _call(self, call: int, name: str, argument: Any) -> None:
         from asyncio import CancelledError
 
+        if name == "handle":
+            contain_exits(self.loop)
         try:
             self.channel.answer(call, True, to_json(await self.callbacks[name](argument)))
         except CancelledError:
             raise
         except BaseException as error:
             # These two end the event loop, which one run's handler has no right to do.
-            if isinstance(error, KeyboardInterrupt | SystemExit) and (name != "handle" or _came_from_signal(error)):
+            if isinstance(error, KeyboardInterrupt | SystemExit) and (name != "handle" or came_from_signal(error)):
                 raise
             answer_raised(self.channel, call, error)
 

@@ -50,7 +50,7 @@ impl Config {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
-    #[error("cannot open the database: {0}")]
+    #[error("cannot open the database")]
     Store(#[from] StoreError),
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, std::io::Error),
@@ -58,7 +58,7 @@ pub enum StartError {
     Origin(String),
     #[error("cannot use TLS: {0}")]
     Tls(String),
-    #[error("cannot start a thread: {0}")]
+    #[error("cannot start a thread")]
     Threads(#[from] std::io::Error),
 }
 

@@ -189,6 +189,7 @@ test("--save renews a token, and keeps a copy of one that is another organisatio
   const issue = (...flags) =>
     laptop.run(['token', 'issue', 'planner', '--save', ...flags], { env: { SORTROOM_DB: db } });
   const saved = () => readFileSync(`${laptop.env.HOME}/.sortroom/tokens/planner.token`, 'utf8');
+  await laptop.run(['token', 'issue', 'first', '--db', db]);
   const saves = async (...flags) => assert.deepEqual(await issue(...flags), { status: 0, stdout: saved(), stderr: '' });
   async function setsAside(...flags) {
     const before = saved();

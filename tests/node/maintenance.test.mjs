@@ -56,3 +56,11 @@ for (const [format, page] of Object.entries({ HTML: '<h1>Back soon</h1>', JSON: 
     assert.equal(await working, undefined);
   });
 }
+
+test('no single page, whatever it holds, makes a new client refuse a call', async (t) => {
+  for (const page of ['{}', '{"ok":true}', '{"data":{"message":"Back soon"}}', '{"maintenance":true,"services":[]}']) {
+    const [org, proxy] = [server.org(), await startProxy(t, page)];
+    proxy.pagesLeft = 1;
+    await ok(new PostOffice({ url: proxy.url, token: org.token('me') }).delegate({ to: 'me', summary: page }));
+  }
+});

@@ -117,6 +117,14 @@ test('a worker makes room for a run that has lapsed twice, and newer runs wait f
   }
 });
 
+test('while it makes room, a worker still takes a run that those under way may be waiting for', async (t) => {
+  const { calls, started } = await makingRoom(t);
+  await eventually(() => calls[1]);
+  for (const call of calls) call.finish('Done');
+  await eventually(() => calls[2]);
+  assert.deepEqual(started(), ['Busy 1', 'Fresh 1', 'Suspect 3']);
+});
+
 test('a worker stops making room once another has the run', async (t) => {
   const { calls, take, started } = await makingRoom(t);
   assert.equal((await take(60_000)).summary, 'Suspect');

@@ -186,6 +186,22 @@ async def awaiting(message):
         assert ending(local, ask(local))["text"] == "Done"
 
 
+def test_an_exit_in_a_task_of_the_handler_fails_its_run_and_the_worker_goes_on(local):
+    code = """
+async def step(summary):
+    return "Done" if summary == "Go" else sys.exit(2)
+
+async def handle(message):
+    asyncio.create_task(step("Go")).cancel()
+    return (await asyncio.gather(asyncio.wait_for(step(message["summary"]), 30)))[0]
+
+asyncio.run(async_office.work(handle))
+"""
+    with worker(local, "import sys" + code):
+        assert "SystemExit(2)" in ending(local, ask(local, "Exit"))["error"]
+        assert ending(local, ask(local))["text"] == "Done"
+
+
 def test_an_exit_from_a_signal_handler_is_no_fault_of_the_async_handler_that_it_interrupts(local):
     code = "signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))\n"
     code += "asyncio.run(async_office.work(as_async(lambda: say() or time.sleep(100))))"

@@ -24,6 +24,8 @@ const MAX_WORKING: usize = 1000;
 const HANG_UP_MS: u64 = 100;
 /// A run that has lapsed twice may be what kills its workers, so from this attempt on it is worked on alone.
 const ALONE_FROM_ATTEMPT: u32 = 3;
+/// How long a worker first waits for room. It doubles each time, so that the suspect has its turn in the end.
+const FIRST_PATIENCE_MS: u64 = 3000;
 
 /// Does one run's work, giving the answer or the reason that there is none. Its future is dropped if the run is
 /// over, another worker has it, or this one stops.
@@ -72,6 +74,14 @@ pub async fn work(
     ending.unwrap_or(Ok(()))
 }
 
+/// How the last wait for room for a suspect ended.
+#[derive(PartialEq)]
+enum Room {
+    NotNeeded,
+    Made,
+    NotMade,
+}
+
 fn is_suspect(request: &Message) -> bool {
     request.attempts >= Some(ALONE_FROM_ATTEMPT)
 }
@@ -84,16 +94,29 @@ impl<'a> Worker<'a> {
         jobs: &mut Jobs<'j>,
         unstarted: &mut Vec<String>,
     ) -> Result<(), Error> {
-        let mut has_made_room = false;
+        let (mut room, mut patience_ms) = (Room::NotNeeded, FIRST_PATIENCE_MS);
         loop {
             while jobs.len() >= slots {
                 jobs.next().await;
             }
             alongside(jobs, async {}).await;
-            let limit = if has_made_room { 1 } else { slots - jobs.len() };
-            let requests = alongside(jobs, self.take(limit, !has_made_room)).await?;
-            has_made_room = false;
-            match requests.iter().find(|request| is_suspect(request)) {
+            let free = slots - jobs.len();
+            let limit = match room {
+                Room::NotNeeded => free,
+                Room::Made => 1,
+                Room::NotMade => free + slots,
+            };
+            let mut requests = alongside(jobs, self.take(limit, room == Room::NotNeeded)).await?;
+            // Those under way may be waiting for newer runs, such as their own sub-runs.
+            if std::mem::replace(&mut room, Room::NotNeeded) == Room::NotMade {
+                let passing = requests.extract_if(.., |request| !is_suspect(request)).take(free);
+                jobs.extend(passing.map(|request| self.start(request)));
+            }
+            match requests
+                .iter()
+                .find(|request| is_suspect(request))
+                .or(requests.first().filter(|_| jobs.len() + requests.len() > slots))
+            {
                 None => jobs.extend(requests.into_iter().map(|request| self.start(request))),
                 Some(suspect) if jobs.is_empty() && requests.len() == 1 => {
                     jobs.push(self.start(suspect.clone()));
@@ -105,8 +128,11 @@ impl<'a> Worker<'a> {
                     unstarted.extend(requests.iter().filter_map(|request| request.lease.clone()));
                     alongside(jobs, persist(self.client, self.on_error, || self.release(unstarted))).await?;
                     unstarted.clear();
-                    until(self.taken_elsewhere(suspect), jobs.by_ref().collect::<()>()).await;
-                    has_made_room = jobs.is_empty();
+                    let making_room = until(self.taken_elsewhere(suspect), jobs.by_ref().collect::<()>());
+                    (room, patience_ms) = match within(&**self.client.host(), patience_ms, making_room).await {
+                        None => (Room::NotMade, patience_ms * 2),
+                        Some(_) => (if jobs.is_empty() { Room::Made } else { Room::NotNeeded }, FIRST_PATIENCE_MS),
+                    };
                 }
             }
         }

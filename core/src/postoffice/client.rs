@@ -119,8 +119,14 @@ impl Client {
     /// Boxed, to break the cycle in its type and that of `run`.
     fn ask_if_ours<'a>(&'a self, link: &'a Arc<Link>) -> BoxFuture<'a, Result<bool, Error>> {
         Box::pin(async move {
-            let question = Request::new(Verb::AgentsList, "{}", String::new)?;
-            link.kind.ask(self.run(link.clone(), question)).await
+            let ask = async || self.run(link.clone(), Request::new(Verb::AgentsList, "{}", String::new)?).await;
+            let question = async {
+                let is_first = link.kind.get().is_none();
+                let answer = ask().await?;
+                // One reply that lists no agents may be a page, and is too little for a verdict.
+                if is_first && !answer.contains(r#""agents""#) { ask().await } else { Ok(answer) }
+            };
+            link.kind.ask(question).await
         })
     }
 

@@ -80,6 +80,9 @@ fn members(body: &[u8]) -> Option<Members<'_>> {
 fn says_only_words(Members(members): &Members) -> bool {
     const NOTICE_FIELDS: [&str; 5] = ["error", "errors", "maintenance", "message", "status"];
     const ALL_IS_WELL: [&str; 5] = ["null", "false", "200", r#""ok""#, r#""success""#];
+    if members.iter().any(|(name, value)| name == "maintenance" && !ALL_IS_WELL.contains(&value.get())) {
+        return true;
+    }
     let mut has_words = false;
     for (name, value) in members {
         let (name, value) = (&**name, value.get());

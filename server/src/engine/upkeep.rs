@@ -117,11 +117,13 @@ impl Engine {
         self.transact(orgs.clone(), Vec::new(), now, |records| records.apply(orgs, |records, org| records.index(*org)));
     }
 
-    /// Goes round all the receipts, and hurries where many have run out.
+    /// Our clients' keys are in the order of time, so the first run out first. A slow round finds any others.
     fn expire_receipts(&mut self, now: Now) -> StoreResult<()> {
         let mut receipts = self.records.store.receipt_ages(&self.schedule.last_receipt, RECEIPT_STEP_ROWS)?;
-        self.schedule.last_receipt =
-            receipts.get(RECEIPT_STEP_ROWS - 1).map(|(key, _)| key.clone()).unwrap_or_default();
+        let last = receipts.get(RECEIPT_STEP_ROWS - 1).map(|(key, _)| key.clone()).unwrap_or_default();
+        if std::mem::replace(&mut self.schedule.last_receipt, last) != ReceiptKey::default() {
+            receipts.extend(self.records.store.receipt_ages(&ReceiptKey::default(), RECEIPT_STEP_ROWS)?);
+        }
         receipts.retain(|(_, created_at)| *created_at <= now.wall - RECEIPT_LIFETIME_MS);
         if receipts.len() > RECEIPT_STEP_ROWS / 10 {
             self.schedule.receipts = now.steady;

@@ -15,10 +15,15 @@ impl Verbs<'_> {
         self.caller.require(Scope::Write)?;
         let (me, now, lease_ms) = (self.caller.agent, self.records.now.wall, read.lease_ms.map(|ms| ms as i64));
         let released = self.holds(&read.release);
-        let is_released = |request: &Message| released.iter().any(|(given_back, _)| given_back.id == request.id);
+        if !released.is_empty() {
+            self.records.ready()?;
+        }
+        // If the rule has to start again after this, these are no longer held.
+        for (request, run) in released {
+            self.records.put_run(&request, Run { attempts: run.attempts - 1, lease: None, ..run });
+        }
         let is_taking = read.renew.is_none() && lease_ms.is_some();
         let mut candidates = self.holds(&read.renew);
-        candidates.retain(|(request, _)| !is_released(request));
         if is_taking {
             let working: HashSet<_> =
                 read.working.iter().flatten().filter_map(|lease| Id::parse(lease, self.caller.org)).collect();
@@ -30,8 +35,7 @@ impl Verbs<'_> {
             };
             let free = self.keys(read, &[free]).into_iter().filter_map(|key| self.records.message(key));
             let is_fresh = |(request, run): &(&Message, Run)| {
-                !is_released(request)
-                    && run.lease.is_none_or(|Lease { nonce, .. }| !working.contains(&Id { nonce, ..request.id }))
+                run.lease.is_none_or(|Lease { nonce, .. }| !working.contains(&Id { nonce, ..request.id }))
             };
             candidates.extend(
                 free.filter_map(|request| Some((request, request.run?)))
@@ -67,9 +71,6 @@ impl Verbs<'_> {
         }
         self.records.ready()?;
 
-        for (request, run) in &released {
-            self.records.put_run(request, Run { attempts: run.attempts - 1, lease: None, ..*run });
-        }
         for (request, run) in granted {
             self.records.put_run(&request, run);
             self.records.mark_read(&request);

@@ -69,6 +69,14 @@ fn a_late_renewal_undoes_a_lapse_until_another_has_taken_the_run() {
 }
 
 #[test]
+fn a_read_that_releases_a_run_may_take_it_again() {
+    let (mut office, lease) = with_lease(1000);
+    office.server = 1;
+    let page = office.ok("bob", json!({"verb": "messages.read", "release": [lease], "lease_ms": 1000}));
+    assert_eq!(page["messages"][0]["attempts"], 1);
+}
+
+#[test]
 fn renewals_through_one_server_keep_the_other_from_lapsing_a_lease() {
     let (mut office, lease) = with_lease(900);
     office.server = 1;

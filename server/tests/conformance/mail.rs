@@ -69,6 +69,23 @@ fn receipts_go_by_themselves_once_they_have_run_out() {
 }
 
 #[test]
+fn the_first_receipts_go_in_time_however_many_follow_them() {
+    let mut office = Office::new();
+    let open =
+        |key: usize| ("ann", json!({"verb": "threads.open", "subject": "s", "idempotency_key": format!("{key:05}")}));
+    office.group(&[open(0)]);
+    office.now += DAY_MS - 1;
+    for first in (1..4500).step_by(500) {
+        office.group(&Vec::from_iter((first..first + 500).map(open)));
+    }
+    // Two steps have now been taken, both before the first receipt ran out.
+    office.engines[0].handle(Vec::new(), sortroom_server::Now { wall: office.now, steady: office.now + 5000 });
+    office.now += 10_000;
+    office.group(&[]);
+    assert_eq!(office.database.open().receipt_ages(&Default::default(), 1).unwrap()[0].0.idempotency_key, "00001");
+}
+
+#[test]
 fn a_send_names_those_who_are_offline_and_its_repeat_does_the_same() {
     let mut office = Office::new();
     let thread = office.open_thread("ann");

@@ -87,8 +87,14 @@ impl LockFile {
         private_file(&db.with_added_extension("lock")).map(Self)
     }
 
+    /// Waits for as long as it takes, and says so if that is long.
     pub fn take(&self) -> Result<Held<'_>> {
-        self.0.lock().map(|()| Held(&self.0))
+        self.try_take(super::wait_for_lock).or_else(|_| {
+            eprintln!(
+                "Waiting for another process that holds the database's .lock file. It may be migrating, or stopped."
+            );
+            self.0.lock().map(|()| Held(&self.0))
+        })
     }
 
     /// Tries again for as long as `wait` says to, given the number of tries so far.
