@@ -27,29 +27,31 @@ async function thenEmptied(round) {
   return figure;
 }
 
-for (const [work, inFlight, fields, atLeast] of [
-  ['one at a time', 1, { summary: SUMMARY }, 0.8],
-  ['64 in flight', 64, { summary: SUMMARY }, 1.2],
-  ['100 KB bodies, one at a time', 1, { summary: SUMMARY, body: LARGE_BODY }, 1],
-]) {
+const python = startParty('sends.py', server.url, token, thread, redis.port, ROUND_MS);
+const inPython = (size) => ({
+  ours: (to) => python.ask(`ours${size} ${to}`),
+  theirs: () => python.ask(`redis${size} nobody`),
+});
+
+function inNode(inFlight, more) {
+  const fields = { summary: SUMMARY, ...more };
   const [streams, entry] = [inFlight === 1 ? redis.lone : redis.client, Object.entries(fields).flat()];
-  const { ours, theirs } = await alternate({
-    ours: (to = newRecipient()) => rate(inFlight, () => ok(office.messagesSend({ to, thread, ...fields }))),
-    theirs: () => thenEmptied(rate(inFlight, () => streams.xadd('mail', '*', ...entry))),
-  });
-  printRatio(`Sends, Node, ${work}, beside Redis`, ours, theirs, '/s', { atLeast });
+  return {
+    ours: (to) => rate(inFlight, () => ok(office.messagesSend({ to, thread, ...fields }))),
+    theirs: () => rate(inFlight, () => streams.xadd('mail', '*', ...entry)),
+  };
 }
 
-const python = startParty('sends.py', server.url, token, thread, redis.port, ROUND_MS);
-for (const [work, size, atLeast] of [
-  ['one at a time', '', 0.8],
-  ['100 KB bodies, one at a time', 'Large', 1],
+// Large bodies come last, since the disk stays slow for a while after them.
+for (const [work, { ours, theirs }, atLeast] of [
+  ['Node, one at a time', inNode(1), 0.8],
+  ['Python, one at a time', inPython(''), 0.8],
+  ['Node, 64 in flight', inNode(64), 1.2],
+  ['Node, 100 KB bodies, one at a time', inNode(1, { body: LARGE_BODY }), 1],
+  ['Python, 100 KB bodies, one at a time', inPython('Large'), 1],
 ]) {
-  const { ours, theirs } = await alternate({
-    ours: () => python.ask(`ours${size} ${newRecipient()}`),
-    theirs: () => thenEmptied(python.ask(`redis${size} nobody`)),
-  });
-  printRatio(`Sends, Python, ${work}, beside Redis`, ours, theirs, '/s', { atLeast });
+  const rates = await alternate({ ours: () => ours(newRecipient()), theirs: () => thenEmptied(theirs()) });
+  printRatio(`Sends, ${work}, beside Redis`, rates.ours, rates.theirs, '/s', { atLeast });
 }
 
 await Promise.all([python.stop(), server.stop(), redis.stop()]);
