@@ -124,6 +124,18 @@ fn a_standing_read_pushes_each_message_once_and_only_within_its_credit() {
 }
 
 #[test]
+fn with_every_slot_bound_one_can_be_bound_anew_but_none_added() {
+    let mut office = Office::start(|_| {});
+    let mut socket = office.open();
+    let bindings: Vec<String> = (2..20_000).map(|slot| format!("T{slot} unknown")).collect();
+    socket.say(&bindings.iter().map(String::as_str).collect::<Vec<_>>());
+    socket.say(&[&format!("T2 {}", office.token("cy")), "C1 2 []"]);
+    assert_eq!(socket.frame().unwrap(), "R1 200 []");
+    socket.say(&["T20000 unknown", "C2 2 []"]);
+    assert_eq!(socket.frame(), None);
+}
+
+#[test]
 fn a_standing_read_ends_with_its_token_and_with_the_server() {
     let mut office = Office::start(|_| {});
     let mut socket = office.open();

@@ -21,7 +21,7 @@ use crate::http;
 /// tungstenite clears this much before each read.
 const READ_BYTES: usize = 16 << 10;
 const TICK: Duration = Duration::from_secs(1);
-/// The server pings every 10 s and gives up after 25 s, so after a longer pause it may be closing just as we send.
+/// The server pings every 5 s and gives up after 20 s, so after a longer pause it may be closing just as we send.
 const LONGEST_PAUSE: Duration = Duration::from_secs(13);
 
 type Stream = WebSocketStream<reqwest::Upgraded>;

@@ -94,7 +94,7 @@ impl Session {
         for frame in frames::parse(message) {
             match frame? {
                 Frame::Token { slot, token: "" } => _ = self.tokens.remove(&slot),
-                Frame::Token { slot, token } if self.tokens.len() < MAX_SLOTS => {
+                Frame::Token { slot, token } if self.tokens.len() < MAX_SLOTS || self.tokens.contains_key(&slot) => {
                     _ = self.tokens.insert(slot, TokenHash::of(token));
                 }
                 Frame::Call { id, slot, json } => jobs.extend(self.job(id, slot, json, None, &mut has_places).await),
