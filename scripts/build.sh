@@ -21,6 +21,7 @@ build_npm() {
   cargo build --quiet --locked --package sortroom-bindgen
   build_wasm node wasm --features node
   build_wasm browser wasm-small
+  node npm/shrink/index.mjs npm/src/generated/browser/core_bg.wasm
   rm -rf npm/dist
   tsc --project npm
   node npm/build.mjs

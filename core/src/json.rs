@@ -12,6 +12,11 @@ pub fn to_text<T: Serialize + ?Sized>(value: &T) -> String {
     serde_json::to_string(value).expect("our types have string keys and no fallible parts")
 }
 
+/// `None` unless the bytes are the JSON of a `T`. With `serde_json::from_slice`, a browser would download a second parser.
+pub fn from_bytes<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
+    serde_json::from_str(str::from_utf8(bytes).ok()?).ok()
+}
+
 /// An error's words without its line and column, for JSON that its caller never saw as text.
 pub fn without_position(error: &serde_json::Error) -> String {
     let mut words = error.to_string();

@@ -11,6 +11,7 @@ pub mod host;
 pub mod inbox;
 pub mod json;
 pub mod mailbox;
+mod object_only;
 pub mod postoffice;
 pub mod stepper;
 pub mod surface;

@@ -14,7 +14,7 @@ use crate::surface::{Callbacks, Operation, parse};
 
 /// The arguments of the receipt and settle functions. Each uses the ones that it needs.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, remote = "Self")]
 struct Arguments {
     agent: String,
     #[serde(alias = "run_id")]
@@ -58,13 +58,15 @@ pub fn settle_run(input: &str, callbacks: Arc<dyn Callbacks>) -> Operation {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", remote = "Self")]
 struct AboutRun {
     run_id: String,
     wait_ms: Option<u64>,
     text: Option<String>,
     error: Option<String>,
 }
+
+crate::object_only::object_only!(Arguments, AboutRun);
 
 /// `None` if `name` is not one of delegation's operations.
 pub fn operate(client: &Client, name: &str, input: &str, callbacks: &Arc<dyn Callbacks>) -> Option<Operation> {

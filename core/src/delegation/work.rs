@@ -32,13 +32,15 @@ const FIRST_PATIENCE_MS: u64 = 3000;
 pub type Handler<'a> = &'a (dyn Fn(Message) -> BoxFuture<'static, Result<String, String>> + Send + Sync);
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", remote = "Self")]
 pub struct WorkOptions {
     /// How many runs to work on at once. Default 1.
     pub concurrency: Option<usize>,
     /// How long after this worker goes silent its runs are offered again. Default 30,000.
     pub lease_ms: Option<u64>,
 }
+
+crate::object_only::object_only!(WorkOptions);
 
 pub(super) struct Worker<'a> {
     pub client: &'a Client,

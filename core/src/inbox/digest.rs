@@ -1,7 +1,8 @@
 //! Many entries as one text for a model, grouped by sender. Nothing that a sender writes can pass for its structure.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::report::Preview;
 use super::{Clip, Entry, Home, clip_body, utf16_len};
@@ -65,7 +66,7 @@ pub struct Digest<'a> {
     refs: Option<&'a dyn Refs>,
     layout: Layout,
     groups: Vec<Group>,
-    by_sender: BTreeMap<String, usize>,
+    by_sender: FxHashMap<String, usize>,
     has_hint: bool,
     /// Unknown after a `push`, which does not spend time on counting.
     units: Option<usize>,

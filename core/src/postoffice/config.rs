@@ -20,7 +20,7 @@ pub(super) const TOKEN_HINT: &str = "Run `sortroom token issue NAME --save`, the
     get a token with `hq.issue_agent_token` and set DECIBEL_HQ_TOKEN.";
 
 #[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", remote = "Self")]
 pub struct Options {
     /// Give both `url` and `token`, or neither.
     pub url: Option<String>,
@@ -38,6 +38,8 @@ pub struct Options {
     /// Reads the settings again at each call, not just at the first.
     pub follow_settings: bool,
 }
+
+crate::object_only::object_only!(Options);
 
 impl Options {
     pub fn new(url: impl Into<String>, token: impl Into<String>) -> Self {

@@ -88,7 +88,7 @@ pub(super) fn is_notice(body: &str) -> bool {
 }
 
 fn members(body: &[u8]) -> Option<Members<'_>> {
-    serde_json::from_slice(without_bom(body)).ok()
+    crate::json::from_bytes(without_bom(body))
 }
 
 fn says_only_words(Members(members): &Members) -> bool {

@@ -6,6 +6,7 @@ mod client;
 pub mod config;
 mod error;
 pub mod frames;
+mod http_date;
 mod incoming;
 mod kind;
 mod link;

@@ -1,14 +1,12 @@
 //! Reads what came back from one attempt: the reply's object, or an error that a caller can act on.
 
-use std::time::UNIX_EPOCH;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::config::{Endpoint, TOKEN_HINT};
 use super::{Code, Error};
 use crate::host::{Failure, HttpReply};
-use crate::json::{Members, mend_surrogates};
+use crate::json::{Members, from_bytes, mend_surrogates};
 
 /// A server can say anything at any length, and an error's text often ends up in a model's context.
 const MAX_QUOTED_CHARS: usize = 2000;
@@ -31,7 +29,7 @@ impl Reader<'_> {
         if !is_success(reply.status) {
             return Err(self.refused(reply));
         }
-        let object = serde_json::from_slice::<&RawValue>(without_bom(&reply.body));
+        let object = from_bytes::<&RawValue>(without_bom(&reply.body));
         self.object(reply.status, object.map_or("", RawValue::get))
     }
 
@@ -47,7 +45,7 @@ impl Reader<'_> {
         if !is_success(reply.status) {
             return Err(self.refused(reply));
         }
-        let items = serde_json::from_slice::<Vec<Item>>(&reply.body).ok().filter(|items| items.len() == calls);
+        let items = from_bytes::<Vec<Item>>(&reply.body).filter(|items| items.len() == calls);
         let items = items.ok_or_else(|| self.unreadable(reply.status, "an answer to each call of the batch"))?;
         let attempt = |Item { status, body }| match is_success(status) {
             true => self.object(status, body.get()),
@@ -160,10 +158,7 @@ impl Reader<'_> {
         let header = reply.retry_after.as_deref()?.trim();
         let ms = match header.parse::<u64>() {
             Ok(seconds) => seconds.saturating_mul(1000),
-            Err(_) => {
-                let date = httpdate::parse_http_date(header).ok()?.duration_since(UNIX_EPOCH).ok()?;
-                (date.as_secs() * 1000).saturating_sub(self.now_ms)
-            }
+            Err(_) => super::http_date::instant(header)?.saturating_sub(self.now_ms),
         };
         Some(u32::try_from(ms).unwrap_or(u32::MAX))
     }

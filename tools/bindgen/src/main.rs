@@ -15,7 +15,8 @@ fn main() -> anyhow::Result<()> {
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)
-        .remove_name_section(true)
+        // The browser's module is shrunk by its functions' names.
+        .remove_name_section(!folder.ends_with("browser"))
         .remove_producers_section(true)
         .generate(folder)?;
 

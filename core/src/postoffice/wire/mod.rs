@@ -19,6 +19,7 @@ macro_rules! records {
     )*) => {$(
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[cfg_attr(target_family = "wasm", serde(remote = "Self"))]
         $(#[$attribute])*
         pub struct $name {
             $($(#[$field_attribute])* pub $field: $type,)*
@@ -28,6 +29,16 @@ macro_rules! records {
                 pub $optional: Option<$optional_type>,
             )*)?
         }
+
+        #[cfg(target_family = "wasm")]
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> ::std::result::Result<S::Ok, S::Error> {
+                Self::serialize(self, serializer)
+            }
+        }
+
+        #[cfg(target_family = "wasm")]
+        $crate::object_only::object_only!($name);
     )*};
 }
 
