@@ -1,8 +1,10 @@
 """Pushed mail and acks, blocking and async."""
 
 import asyncio
+import signal
 import subprocess
 import sys
+import threading
 from itertools import islice
 
 import pytest
@@ -63,6 +65,33 @@ def test_it_takes_the_filters_of_a_read(local):
     send(ann, "From Ann")
     send(cat, "From Cat")
     assert next(bob.incoming(from_="cat"))["summary"] == "From Cat"
+
+
+def test_a_misspelt_filter_is_refused(local):
+    send(local.client("ann"), "Normal")
+    with pytest.raises(sortroom.RejectedError, match="takes no `teir`"):
+        next(local.client("bob").incoming(teir="urgent"))
+
+
+def test_an_interrupt_just_before_mail_comes_skips_nothing(local, request):
+    # A test run in the background inherits an ignored SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    ann, mail = local.client("ann"), local.client("bob").incoming()
+
+    def interrupt_and_send(summary):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        send(ann, summary)
+
+    for summary in "12345":
+        interrupter = threading.Timer(0.21, interrupt_and_send, [summary])
+        with pytest.raises(KeyboardInterrupt):
+            interrupter.start()
+            next(mail)
+        interrupter.join()
+        send(ann, "Later")
+        assert next(mail)["summary"] == summary
+        assert next(mail)["summary"] == "Later"
 
 
 def test_what_trying_again_cannot_mend_is_raised(local):

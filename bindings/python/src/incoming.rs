@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use pyo3::prelude::*;
 use sortroom_core::host::lock;
 use sortroom_core::surface::{self, Operation, Subscription};
+use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 use crate::channel::Channel;
@@ -25,6 +26,13 @@ struct Reading {
     waker: Waker,
     /// Changes when it is worth trying to take a message again.
     news: Mutex<watch::Receiver<()>>,
+}
+
+impl Reading {
+    fn poll(&self, runtime: &Runtime) -> Poll<<Operation as Future>::Output> {
+        let _entered = runtime.enter();
+        self.subscription.next().as_mut().poll(&mut Context::from_waker(&self.waker))
+    }
 }
 
 struct Announcer(watch::Sender<()>);
@@ -57,17 +65,24 @@ impl Incoming {
 
     /// Waits for the next message. `None` once it has ended.
     fn next<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        outcome(py, block_on(py, self.get(py)?.subscription.next())?)
+        let (reading, runtime) = (self.get(py)?, runtime(py)?);
+        let mut news = lock(&reading.news).clone();
+        news.mark_changed();
+        loop {
+            let _ = block_on(py, news.changed())?;
+            // An interrupt that came during the wait is raised now, while no message has been taken.
+            py.check_signals()?;
+            if let Poll::Ready(result) = reading.poll(&runtime) {
+                return outcome(py, result);
+            }
+        }
     }
 
     /// As `next`, but gives `False` in place of waiting. The operation `wait` then says when to try again.
     fn take<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let (reading, runtime) = (self.get(py)?, runtime(py)?);
         lock(&reading.news).mark_unchanged();
-        let entered = runtime.enter();
-        let taken = reading.subscription.next().as_mut().poll(&mut Context::from_waker(&reading.waker));
-        drop(entered);
-        match taken {
+        match reading.poll(&runtime) {
             Poll::Ready(result) => outcome(py, result),
             Poll::Pending => pyo3::IntoPyObjectExt::into_bound_py_any(false, py),
         }

@@ -132,7 +132,9 @@ impl Client {
                 let is_first = link.kind.get().is_none();
                 let answer = ask().await?;
                 // One reply that lists no agents may be a page, and is too little for a verdict.
-                if is_first && !answer.contains(r#""agents""#) { ask().await } else { Ok(answer) }
+                let is_doubtful =
+                    is_first && link.kind.get() != Some(ServerKind::Ours) && !answer.contains(r#""agents""#);
+                if is_doubtful { ask().await } else { Ok(answer) }
             };
             link.kind.ask(question).await
         })

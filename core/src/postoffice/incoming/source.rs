@@ -44,10 +44,11 @@ impl Source {
         for (field, value) in &members.0 {
             match (&**field, value.get()) {
                 ("verb" | "after" | "peek" | "wait_ms", _) | ("order", r#""oldest""#) => {}
-                ("order" | "view" | "lease_ms" | "renew" | "release" | "working", _) => {
-                    return Err(Error::rejected(format!("incoming gives mail oldest first, and takes no `{field}`.")));
+                ("thread" | "from" | "to" | "id" | "status" | "tier" | "bodies" | "box" | "limit", value) => {
+                    filters.extend([&to_text(field), ":", value, ","]);
                 }
-                (_, value) => filters.extend([&to_text(field), ":", value, ","]),
+                // To pass over a misspelt filter would give the loop mail that is not meant for it.
+                _ => return Err(Error::rejected(format!("incoming gives mail oldest first, and takes no `{field}`."))),
             }
         }
         if members.get("limit").is_none() {
