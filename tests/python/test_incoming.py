@@ -68,9 +68,10 @@ def test_it_takes_the_filters_of_a_read(local):
 
 
 def test_a_misspelt_filter_is_refused(local):
-    send(local.client("ann"), "Normal")
+    ann, bob = local.client("ann"), local.client("bob")
+    send(ann, "Normal")
     with pytest.raises(sortroom.RejectedError, match="takes no `teir`"):
-        next(local.client("bob").incoming(teir="urgent"))
+        next(bob.incoming(teir="urgent"))
 
 
 def test_an_interrupt_just_before_mail_comes_skips_nothing(local, request):
