@@ -42,8 +42,9 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   const stored = async (office) => (await readAll(office, { peek: true })).map(({ id }) => id).sort();
   assert.deepEqual(await stored(me), confirmed.sort());
 
-  const metrics = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
-  assert.match(await metrics.text(), /^sortroom_store_failing\{error="disk_full"\} 1$/m);
+  const metrics = async () =>
+    (await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+  assert.match(await metrics(), /^sortroom_store_failing\{error="disk_full"\} 1$/m);
 
   // The files as a kill at this moment would leave them.
   for (const name of ['office.db', 'office.db-wal']) cpSync(inside(name), join(copy, name));
@@ -54,4 +55,5 @@ test('a full disk is named, loses no send that succeeded, and is recovered from 
   rmSync(inside('ballast'));
   const { body } = await server.post(token, send);
   assert.deepEqual(await stored(me), [...confirmed, body.message.id].sort());
+  assert.doesNotMatch(await metrics(), /^sortroom_store_failing/m);
 });

@@ -46,7 +46,7 @@ pub struct Engine {
     is_draining: bool,
     /// Nothing has failed since the last look at what is due.
     is_in_touch: bool,
-    /// Nothing has been written since the disk was found full.
+    /// No mail has been stored since the disk was found full. A smaller write, such as a sighting, may still fit.
     is_disk_full: bool,
     /// Those of the last transaction that failed, whose locks a health check tries.
     failed_orgs: Vec<Key>,
@@ -202,7 +202,7 @@ impl Engine {
                 group.reply();
                 committed.leases.into_iter().for_each(|(run, held)| self.timers.restart(run, held, now));
                 self.schedule.deadline = self.schedule.deadline.into_iter().chain(committed.soonest_deadline).min();
-                self.is_disk_full &= !committed.has_written;
+                self.is_disk_full &= !committed.has_stored_mail;
                 self.failed_orgs.retain(|org| !orgs.contains(org));
                 true
             }

@@ -62,6 +62,7 @@ struct Transaction {
     orgs: Vec<Key>,
     changes: Changes,
     changed_orgs: BTreeSet<Key>,
+    has_stored_mail: bool,
     receipts: HashMap<ReceiptKey, Option<Receipt>>,
     pages: Pages,
     /// Topics that have changed since the waiting reads were last told, and before that.
@@ -74,9 +75,9 @@ struct Transaction {
     has_advanced: bool,
 }
 
-/// What a commit means for the timers.
+/// What a commit means for the engine.
 pub struct Committed {
-    pub has_written: bool,
+    pub has_stored_mail: bool,
     pub leases: Vec<(Key, Option<Lease>)>,
     pub soonest_deadline: Option<i64>,
 }
@@ -131,11 +132,11 @@ impl Records {
             self.orgs.clear();
         }
         self.drop_lookups();
-        let Transaction { changed_orgs, leases, soonest_deadline, .. } = take(&mut self.current);
+        let Transaction { has_stored_mail, leases, soonest_deadline, .. } = take(&mut self.current);
         if self.rows.bytes > MAX_KEPT_BYTES {
             self.drop_rows();
         }
-        result.map(|()| Committed { has_written: !changed_orgs.is_empty(), leases, soonest_deadline })
+        result.map(|()| Committed { has_stored_mail, leases, soonest_deadline })
     }
 
     fn commit(&mut self) -> StoreResult<()> {
@@ -145,9 +146,14 @@ impl Records {
             head.stamp = stamp;
             self.current.changes.heads.insert(org, *head);
         }
-        self.store.write(take(&mut self.current.changes))?;
+        self.write_changes()?;
         self.take_topics();
         self.store.commit(&Vec::from_iter(take(&mut self.current.topics)))
+    }
+
+    fn write_changes(&mut self) -> StoreResult<()> {
+        self.current.has_stored_mail |= self.current.changes.new_messages().next().is_some();
+        self.store.write(take(&mut self.current.changes))
     }
 
     pub fn ready(&self) -> Result<(), Unready> {
@@ -192,7 +198,7 @@ impl Records {
     fn fetch(&mut self) -> StoreResult<()> {
         let mut asked = self.lookups.take();
         asked.drop_repeats();
-        self.store.write(take(&mut self.current.changes))?;
+        self.write_changes()?;
         if self.rows.bytes > MAX_KEPT_BYTES && take(&mut self.current.has_advanced) {
             self.drop_rows();
         }
