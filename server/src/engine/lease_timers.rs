@@ -12,7 +12,7 @@ use crate::time::Now;
 
 /// After an outage, a worker has its lease's length to come back, up to this.
 const MAX_GRACE_MS: i64 = 30_000;
-/// A server that runs this late, or a third of a lease late, has had an outage.
+/// A server that runs this late, or a quarter of a lease late, has had an outage.
 const MAX_LATENESS_MS: i64 = 1000;
 const SHORTEST_PAUSE_MS: i64 = 10;
 
@@ -64,7 +64,7 @@ impl LeaseTimers {
 
     /// The server or its store was away for `absence_ms`, in which no renewal could be made.
     pub fn excuse(&mut self, absence_ms: i64, now: Now) {
-        let is_outage = |length_ms: i64| absence_ms > (length_ms / 3).min(MAX_LATENESS_MS);
+        let is_outage = |length_ms: i64| absence_ms > (length_ms / 4).min(MAX_LATENESS_MS);
         if is_outage(self.shortest_ms) {
             let affected = self.timers.values_mut().filter(|(lease, _)| is_outage(lease.length_ms));
             affected.for_each(|(lease, due)| *due = (*due).max(now.steady + grace_ms(*lease)));
@@ -76,9 +76,10 @@ impl LeaseTimers {
         self.by_due.range(..=(now.steady, Key::MAX)).map(|(_, run)| (*run, self.timers[run].0))
     }
 
-    /// Also soon enough that an outage which could cost a lease shows as lateness.
+    /// Also soon enough that an outage of a third of a lease shows as lateness. A worker renews after another third,
+    /// which leaves the last for the network.
     pub fn next_due(&self, now: Now) -> Option<i64> {
         let (first, _) = self.by_due.first()?;
-        Some((*first).min(now.steady + (self.shortest_ms / 3).max(SHORTEST_PAUSE_MS)))
+        Some((*first).min(now.steady + (self.shortest_ms / 12).max(SHORTEST_PAUSE_MS)))
     }
 }

@@ -29,6 +29,11 @@ fn a_healthy_run_is_delivered_unless_its_deadline_passes() {
     play_seeds(fairness::play);
 }
 
+#[test]
+fn a_slow_reply_and_a_short_sleep_together_cost_no_lease() {
+    fairness::play(2106);
+}
+
 /// These seeds are far from the others: settles of one run take turns across a whole process.
 #[test]
 fn a_seed_repeats_itself_and_all_kinds_of_fault_strike() {
