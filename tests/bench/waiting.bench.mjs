@@ -61,7 +61,7 @@ await Promise.all(woken);
 printFigure('Sending a message to each of them, until all have it', performance.now() - began, 'ms');
 assert.ok(sockets.every((socket, index) => socket.text().includes(`"to":"${names[index]}"`)));
 printFigure("The server's peak resident memory through all of this", peakMegabytes(crowded.server), 'MB', {
-  atMost: 300,
+  atMost: 225,
 });
 
 for (const socket of sockets) socket.destroy();
