@@ -43,7 +43,10 @@ test('a stopped process that holds the lock is named in the 503 and the log', as
   const holder = await stoppedHolder(t, server.db);
   const { status, headers, body } = await send();
   assert.deepEqual([status, headers.get('retry-after'), body.error], [503, '1', 'store_locked']);
-  for (const text of [body.detail, log.text()]) assert.match(text, /another (process|program).*lock|lock.*another/i);
+  const cause = /another (process|program).*lock|lock.*another/i;
+  assert.match(body.detail, cause);
+  // The reply may leave before the line is logged.
+  await eventually(() => cause.test(log.text()), 'the log names the cause');
   await holder.stop();
   await eventually(async () => (await send()).status === 200);
 });
@@ -61,7 +64,7 @@ test('/healthz fails while the file is moved, and once it is deleted, though no 
   const { server, log, send, healthBecomes } = await scene(t);
   renameSync(server.db, `${server.db}.moved`);
   await healthBecomes(503);
-  assert.match(log.text(), /moved, replaced or deleted/);
+  await eventually(() => /moved, replaced or deleted/.test(log.text()), 'the log names the cause');
   renameSync(`${server.db}.moved`, server.db);
   await healthBecomes(200);
   assert.equal((await send()).status, 200);
