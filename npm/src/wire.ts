@@ -157,6 +157,10 @@ export type Agent = {
   /** It has a live token, and is waiting for mail now or was seen within a minute. */
   online: boolean;
   last_seen_at: string | null;
+  /** What it is for, so that others can choose whom to ask. */
+  description?: string;
+  /** Those that it is in, if any. A send to `"@group"` reaches their members. */
+  groups?: Array<string>;
   /** False if all of its tokens are expired or revoked, and otherwise left out. */
   has_token?: boolean;
   /** With `stats`: how many of its messages are not acked. */

@@ -203,6 +203,10 @@ _Agent = TypedDict("_Agent", {
 
 class Agent(_Agent, total=False):
     """The keys of `Agent`."""
+    #: What it is for, so that others can choose whom to ask.
+    description: str
+    #: Those that it is in, if any. A send to `"@group"` reaches their members.
+    groups: list[str]
     #: False if all of its tokens are expired or revoked, and otherwise left out.
     has_token: bool
     #: With `stats`: how many of its messages are not acked.

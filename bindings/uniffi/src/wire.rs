@@ -77,7 +77,8 @@ records! {
     };
 
     Agent { id: String, name: String, online: bool, last_seen_at: Option<String> } optional {
-        unacked: u64, oldest_unacked_at: Option<String>, open_runs: u64, has_token: bool
+        unacked: u64, oldest_unacked_at: Option<String>, open_runs: u64, has_token: bool, description: String,
+        groups: Vec<String>
     };
     Message {
         id: String, thread: String, from: Option<String>, to: String, intent: Intent, summary: String,

@@ -20,6 +20,8 @@ impl Verbs<'_> {
                 name: agent.name.clone(),
                 online: self.presence.is_online(agent, now),
                 last_seen_at: self.presence.last_seen(agent, now).map(iso),
+                description: None,
+                groups: None,
                 has_token: (!agent.has_token(now.wall)).then_some(false),
                 unacked: backlog.map(|backlog| backlog.unacked as u64),
                 oldest_unacked_at: backlog.map(|backlog| backlog.oldest_unacked_at.map(iso)),

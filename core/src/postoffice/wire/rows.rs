@@ -40,6 +40,10 @@ records! {
         pub online: bool,
         pub last_seen_at: Option<String>,
         optional:
+        /// What it is for, so that others can choose whom to ask.
+        pub description: String,
+        /// Those that it is in, if any. A send to `"@group"` reaches their members.
+        pub groups: Vec<String>,
         /// False if all of its tokens are expired or revoked, and otherwise left out.
         pub has_token: bool,
         /// With `stats`: how many of its messages are not acked.
