@@ -40,6 +40,22 @@ export type MessagesSend = {
   deadline_ms?: number | null | undefined;
   /** Ends the run that `reply_to` names. */
   outcome?: Outcome | null | undefined;
+  /** Stores it now and delivers it this much later. A run's deadline counts from then. */
+  delay_ms?: number | null | undefined;
+  /** How many times a run is tried again after its handler throws. Default 0. */
+  retries?: number | null | undefined;
+  /** The ids of uploaded files. */
+  attachments?: Array<string> | null | undefined;
+  /** A W3C trace context, which a run's children inherit. */
+  traceparent?: string | null | undefined;
+  /** Starts a child of this run, which the caller was given. */
+  parent?: string | null | undefined;
+  /** With `parent`: the lease under which the caller is working on it. */
+  lease?: string | null | undefined;
+  /** With `parent`: what the child is known by when its parent is run again, in place of its content. */
+  key?: string | null | undefined;
+  /** With `parent`: its handler waits for this child, whose outcome is therefore no mail. */
+  awaited?: boolean | null | undefined;
   /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
   idempotency_key?: string | null | undefined;
 };
@@ -69,6 +85,8 @@ export type MessagesRead = {
   to?: string | null | undefined;
   /** Only unacked mail of this tier. */
   tier?: Tier | null | undefined;
+  /** Only the runs that are children of this one. */
+  parent?: string | null | undefined;
   order?: Order | null | undefined;
   /** `false` leaves out each message's `body` and each run's `text`. */
   bodies?: boolean | null | undefined;
@@ -113,6 +131,43 @@ export type HandoffRespond = {
   summary?: string | null | undefined;
   /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
   idempotency_key?: string | null | undefined;
+};
+
+export type MessagesWithdraw = {
+  /** The id of a delayed message that the caller sent. */
+  message: string;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type RunsProgress = {
+  run: string;
+  /** Up to 2,048 characters. */
+  text: string;
+  /** Any JSON, up to 16 KiB. */
+  data?: unknown | undefined;
+};
+
+/** Takes either `delay_ms` or `error`. */
+export type RunsRetry = {
+  lease: string;
+  /** Gives the run back for this long, and spends no attempt. */
+  delay_ms?: number | null | undefined;
+  /** What the handler threw. The run is tried again if it has `retries` left, and otherwise fails. */
+  error?: string | null | undefined;
+};
+
+export type RunsAttach = {
+  run: string;
+  /** The id of a file for its outcome, which replaces any of that name. */
+  file: string;
+};
+
+export type RunsWatch = {
+  run: string;
+  /** With `wait_ms`: holds the call while the run has this version. */
+  version?: number | null | undefined;
+  wait_ms?: number | null | undefined;
 };
 
 export type Delegate = {
@@ -229,19 +284,37 @@ export type Message = {
   handoff?: string;
   /** In a read with `lease_ms` or `renew`. */
   lease?: string;
-  /** Beside `lease`: how many times the run has been taken, this time included. */
+  /** Beside `lease`: 1, and the lapses and retries that have been counted against the run. */
   attempts?: number;
+  retries?: number;
+  /** Beside `lease`: how many of its `retries` the run has used. */
+  retried?: number;
+  /** When a delayed message is, or was, due. */
+  deliver_at?: string;
+  /** The run whose child this request starts. */
+  parent?: string;
+  traceparent?: string;
+  attachments?: Array<Attachment>;
 };
 
 export type Intent = "inform" | "request" | "respond" | "handoff_request" | "handoff_respond";
 
-export type MessageStatus = "sent" | "read" | "acked";
+export type MessageStatus = "sent" | "read" | "acked" | "delayed";
 
 /** How soon something should have its reader's attention, most pressing first. */
 export type Tier = "critical" | "urgent" | "normal" | "deferred";
 
 /** How a run ended. */
 export type Outcome = "delivered" | "failed" | "cancelled";
+
+export type Attachment = {
+  id: string;
+  /** Only text, and never a path. */
+  name: string;
+  type: string;
+  /** In bytes. */
+  size: number;
+};
 
 export type MessagesPage = {
   messages: Array<Message>;
@@ -299,9 +372,45 @@ export type Run = {
   error?: string;
   /** Any JSON value, kept as its text so that key order and long numbers survive. */
   meta?: unknown;
+  tier?: Tier;
+  /** Until it has ended. */
+  stage?: Stage;
+  stage_since?: string;
+  /** When a delayed run is due. */
+  due_at?: string;
+  /** The latest that its handler gave. */
+  progress?: Progress;
+  parent?: string;
+  has_children?: boolean;
+  retries?: number;
+  /** How many of them it has used. */
+  retried?: number;
+  /** The last throw that was tried again. */
+  last_error?: string;
+  /** Its outcome's. */
+  attachments?: Array<Attachment>;
+  /** The id of the message that tells how it ended. */
+  outcome_message?: string;
+  /** Goes up with each change. */
+  version?: number;
 };
 
 export type RunStatus = "started" | "delivered" | "failed" | "cancelled";
+
+/** Where an open run is. `waiting` is for its children. */
+export type Stage = "queued" | "working" | "waiting" | "delayed";
+
+export type Progress = {
+  text: string;
+  at: string;
+  /** Any JSON value, kept as its text so that key order and long numbers survive. */
+  data?: unknown;
+};
+
+export type RunReply = {
+  run: Run;
+  ignored?: Array<string>;
+};
 
 export type HandoffReply = {
   handoff: Handoff;

@@ -10,11 +10,12 @@ MailBox: TypeAlias = Literal["sent", "thread", "all"]
 View: TypeAlias = Literal["threads", "handoffs", "runs"]
 Order: TypeAlias = Literal["oldest", "newest", "tier"]
 Intent: TypeAlias = Literal["inform", "request", "respond", "handoff_request", "handoff_respond"]
-MessageStatus: TypeAlias = Literal["sent", "read", "acked"]
+MessageStatus: TypeAlias = Literal["sent", "read", "acked", "delayed"]
 Tier: TypeAlias = Literal["critical", "urgent", "normal", "deferred"]
 Outcome: TypeAlias = Literal["delivered", "failed", "cancelled"]
 HandoffStatus: TypeAlias = Literal["open", "accepted", "declined", "expired", "replaced"]
 RunStatus: TypeAlias = Literal["started", "delivered", "failed", "cancelled"]
+Stage: TypeAlias = Literal["queued", "working", "waiting", "delayed"]
 Started: TypeAlias = Literal["started"]
 Executed: TypeAlias = Literal["executed"]
 Assistant: TypeAlias = Literal["assistant"]
@@ -71,6 +72,22 @@ class MessagesSend(TypedDict, total=False):
     deadline_ms: int | None
     #: Ends the run that `reply_to` names.
     outcome: Outcome | None
+    #: Stores it now and delivers it this much later. A run's deadline counts from then.
+    delay_ms: int | None
+    #: How many times a run is tried again after its handler throws. Default 0.
+    retries: int | None
+    #: The ids of uploaded files.
+    attachments: list[str] | None
+    #: A W3C trace context, which a run's children inherit.
+    traceparent: str | None
+    #: Starts a child of this run, which the caller was given.
+    parent: str | None
+    #: With `parent`: the lease under which the caller is working on it.
+    lease: str | None
+    #: With `parent`: what the child is known by when its parent is run again, in place of its content.
+    key: str | None
+    #: With `parent`: its handler waits for this child, whose outcome is therefore no mail.
+    awaited: bool | None
     #: A repeat with this key within 24 hours returns the first success. Generated if unset.
     idempotency_key: str | None
 
@@ -94,6 +111,8 @@ class MessagesRead(TypedDict, total=False):
     to: str | None
     #: Only unacked mail of this tier.
     tier: Tier | None
+    #: Only the runs that are children of this one.
+    parent: str | None
     order: Order | None
     #: `false` leaves out each message's `body` and each run's `text`.
     bodies: bool | None
@@ -144,6 +163,67 @@ class HandoffRespond(_HandoffRespond, total=False):
     summary: str | None
     #: A repeat with this key within 24 hours returns the first success. Generated if unset.
     idempotency_key: str | None
+
+
+_MessagesWithdraw = TypedDict("_MessagesWithdraw", {
+    #: The id of a delayed message that the caller sent.
+    "message": "str",
+})
+
+
+class MessagesWithdraw(_MessagesWithdraw, total=False):
+    """The keys of `MessagesWithdraw`."""
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+_RunsProgress = TypedDict("_RunsProgress", {
+    "run": "str",
+    #: Up to 2,048 characters.
+    "text": "str",
+})
+
+
+class RunsProgress(_RunsProgress, total=False):
+    """The keys of `RunsProgress`."""
+    #: Any JSON, up to 16 KiB.
+    data: Any
+
+
+_RunsRetry = TypedDict("_RunsRetry", {
+    "lease": "str",
+})
+
+
+class RunsRetry(_RunsRetry, total=False):
+    """Takes either `delay_ms` or `error`."""
+    #: Gives the run back for this long, and spends no attempt.
+    delay_ms: int | None
+    #: What the handler threw. The run is tried again if it has `retries` left, and otherwise fails.
+    error: str | None
+
+
+_RunsAttach = TypedDict("_RunsAttach", {
+    "run": "str",
+    #: The id of a file for its outcome, which replaces any of that name.
+    "file": "str",
+})
+
+
+class RunsAttach(_RunsAttach, total=False):
+    """The keys of `RunsAttach`."""
+
+
+_RunsWatch = TypedDict("_RunsWatch", {
+    "run": "str",
+})
+
+
+class RunsWatch(_RunsWatch, total=False):
+    """The keys of `RunsWatch`."""
+    #: With `wait_ms`: holds the call while the run has this version.
+    version: int | None
+    wait_ms: int | None
 
 
 _Delegate = TypedDict("_Delegate", {
@@ -295,8 +375,31 @@ class Message(_Message, total=False):
     handoff: str
     #: In a read with `lease_ms` or `renew`.
     lease: str
-    #: Beside `lease`: how many times the run has been taken, this time included.
+    #: Beside `lease`: 1, and the lapses and retries that have been counted against the run.
     attempts: int
+    retries: int
+    #: Beside `lease`: how many of its `retries` the run has used.
+    retried: int
+    #: When a delayed message is, or was, due.
+    deliver_at: str
+    #: The run whose child this request starts.
+    parent: str
+    traceparent: str
+    attachments: list[Attachment]
+
+
+_Attachment = TypedDict("_Attachment", {
+    "id": "str",
+    #: Only text, and never a path.
+    "name": "str",
+    "type": "str",
+    #: In bytes.
+    "size": "int",
+})
+
+
+class Attachment(_Attachment, total=False):
+    """The keys of `Attachment`."""
 
 
 _MessagesPage = TypedDict("_MessagesPage", {
@@ -383,6 +486,49 @@ class Run(_Run, total=False):
     error: str
     #: Any JSON value, kept as its text so that key order and long numbers survive.
     meta: Any
+    tier: Tier
+    #: Until it has ended.
+    stage: Stage
+    stage_since: str
+    #: When a delayed run is due.
+    due_at: str
+    #: The latest that its handler gave.
+    progress: Progress
+    parent: str
+    has_children: bool
+    retries: int
+    #: How many of them it has used.
+    retried: int
+    #: The last throw that was tried again.
+    last_error: str
+    #: Its outcome's.
+    attachments: list[Attachment]
+    #: The id of the message that tells how it ended.
+    outcome_message: str
+    #: Goes up with each change.
+    version: int
+
+
+_Progress = TypedDict("_Progress", {
+    "text": "str",
+    "at": "str",
+})
+
+
+class Progress(_Progress, total=False):
+    """The keys of `Progress`."""
+    #: Any JSON value, kept as its text so that key order and long numbers survive.
+    data: Any
+
+
+_RunReply = TypedDict("_RunReply", {
+    "run": "Run",
+})
+
+
+class RunReply(_RunReply, total=False):
+    """The keys of `RunReply`."""
+    ignored: list[str]
 
 
 _HandoffReply = TypedDict("_HandoffReply", {

@@ -1,7 +1,7 @@
 //! From the bytes of a request to checked calls. This needs no database, so it runs beside the engine, not in it.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use sortroom_core::json::{Members, mend_surrogates, to_text, without_position};
@@ -15,7 +15,22 @@ use crate::refusal::{Refusal, excerpt, quoted};
 const MAX_IGNORED_NAMED: usize = 100;
 const DEFAULT_PAGE_ROWS: u64 = 25;
 
-pub(crate) enum Input {
+/// Declares what each verb takes.
+macro_rules! inputs {
+    ($($verb:ident($fields:ty),)*) => {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        pub(crate) enum Input { $($verb($fields),)* }
+
+        impl Input {
+            fn parse(verb: Verb, json: &str, ignored: &mut Vec<String>) -> Result<Self, String> {
+                match verb { $(Verb::$verb => fields(json, ignored).map(Self::$verb),)* }
+            }
+        }
+    };
+}
+
+inputs! {
     AgentsList(AgentsList),
     ThreadsOpen(ThreadsOpen),
     MessagesSend(Box<MessagesSend>),
@@ -23,10 +38,15 @@ pub(crate) enum Input {
     MessagesAck(Ack),
     HandoffRequest(HandoffRequest),
     HandoffRespond(HandoffRespond),
+    MessagesWithdraw(MessagesWithdraw),
+    RunsProgress(RunsProgress),
+    RunsRetry(RunsRetry),
+    RunsAttach(RunsAttach),
+    RunsWatch(RunsWatch),
 }
 
 /// Either one `message`, or some to mark as `read` and then some `messages` to ack.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 pub(crate) struct Ack {
     pub message: Option<String>,
     pub messages: Option<Vec<String>>,
@@ -40,7 +60,8 @@ impl Input {
             Self::MessagesSend(input) => input.idempotency_key.as_deref(),
             Self::HandoffRequest(input) => input.idempotency_key.as_deref(),
             Self::HandoffRespond(input) => input.idempotency_key.as_deref(),
-            Self::AgentsList(_) | Self::MessagesRead(_) | Self::MessagesAck(_) => None,
+            Self::MessagesWithdraw(input) => input.idempotency_key.as_deref(),
+            _ => None,
         }
     }
 }
@@ -69,6 +90,7 @@ impl Call {
     pub fn wait_ms(&self) -> u64 {
         match &self.input {
             Input::MessagesRead(read) => read.wait_ms.unwrap_or(0),
+            Input::RunsWatch(watch) => watch.wait_ms.unwrap_or(0),
             _ => 0,
         }
     }
@@ -135,10 +157,10 @@ impl Request {
     pub(crate) fn overhead_bytes(&self) -> usize {
         let count = |list: &Option<Vec<String>>| list.as_ref().map_or(0, Vec::len);
         let strings = |call: &Call| match &call.input {
-            Input::MessagesSend(send) => match &send.to {
-                Some(Recipients::Many(names)) => names.len() + count(&send.context_refs),
-                _ => count(&send.context_refs),
-            },
+            Input::MessagesSend(send) => {
+                let names = if let Some(Recipients::Many(names)) = &send.to { names.len() } else { 0 };
+                names + count(&send.context_refs) + count(&send.attachments)
+            }
             Input::MessagesRead(read) => count(&read.renew) + count(&read.release) + count(&read.working),
             Input::MessagesAck(ack) => count(&ack.messages) + count(&ack.read),
             _ => 0,
@@ -190,16 +212,7 @@ fn parse_call(json: &str) -> Result<Call, Refusal> {
     limits::check_nesting(json).map_err(rejected)?;
 
     let mut ignored = Vec::new();
-    let input = match verb {
-        Verb::AgentsList => fields(json, &mut ignored).map(Input::AgentsList),
-        Verb::ThreadsOpen => fields(json, &mut ignored).map(Input::ThreadsOpen),
-        Verb::MessagesSend => fields(json, &mut ignored).map(Input::MessagesSend),
-        Verb::MessagesRead => fields(json, &mut ignored).map(Input::MessagesRead),
-        Verb::MessagesAck => fields(json, &mut ignored).map(Input::MessagesAck),
-        Verb::HandoffRequest => fields(json, &mut ignored).map(Input::HandoffRequest),
-        Verb::HandoffRespond => fields(json, &mut ignored).map(Input::HandoffRespond),
-    };
-    let input = input.map_err(rejected)?;
+    let input = Input::parse(verb, json, &mut ignored).map_err(rejected)?;
     let flaw = limits::check(&input).err().map(|detail| Refusal::rejected(verb, detail));
     // It is no part of the message, and so none of its type or its fingerprint.
     let has_echo = verb == Verb::MessagesSend && ignored.extract_if(.., |field| field == "echo").count() > 0;
@@ -235,15 +248,11 @@ fn fields<T: DeserializeOwned>(json: &str, ignored: &mut Vec<String>) -> Result<
 
 /// Hashes the fields as we would write them, so that their order and spacing in the request make no difference.
 fn fingerprint(input: &Input) -> i64 {
-    let content = match input {
-        _ if input.idempotency_key().is_none() => return 0,
-        Input::ThreadsOpen(input) => to_text(input),
-        Input::MessagesSend(input) => to_text(input),
-        Input::HandoffRequest(input) => to_text(input),
-        Input::HandoffRespond(input) => to_text(input),
-        Input::AgentsList(_) | Input::MessagesRead(_) | Input::MessagesAck(_) => return 0,
-    };
-    i64::from_be_bytes(*Sha256::digest(content).first_chunk().expect("a digest has 32 bytes"))
+    input.idempotency_key().map_or(0, |_| hash_of(input))
+}
+
+pub(crate) fn hash_of(content: &impl Serialize) -> i64 {
+    i64::from_be_bytes(*Sha256::digest(to_text(content)).first_chunk().expect("a digest has 32 bytes"))
 }
 
 fn invalid_json(cause: &dyn std::fmt::Display) -> Refusal {

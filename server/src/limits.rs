@@ -1,5 +1,6 @@
 //! The limits, and the checks that need no database. `docs/protocol.md` lists them.
 
+use sortroom_core::json::Json;
 use sortroom_core::postoffice::wire::*;
 use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING, MAX_SUMMARY_CHARS};
 use uuid::Uuid;
@@ -11,6 +12,8 @@ pub const MAX_UNACKED: i64 = 1_000_000;
 pub const MAX_PAGE_BYTES: usize = 4 << 20;
 /// Half of what a client accepts. It bounds the reply to a batch, and the copies that one send makes.
 pub const MAX_ANSWER_BYTES: usize = 32 << 20;
+pub const MAX_ATTACHMENTS: usize = 32;
+const MAX_RETRIES: u32 = 1000;
 const MAX_DURATION_MS: u64 = 366 * 24 * 3_600_000;
 const MAX_NUMBER_CHARS: usize = 400;
 const MAX_ACKS: usize = 1000;
@@ -25,7 +28,18 @@ pub fn check(input: &Input) -> Check {
         return Err("`idempotency_key` is empty.".into());
     }
     match input {
-        Input::AgentsList(_) => Ok(()),
+        Input::AgentsList(_) | Input::MessagesWithdraw(_) | Input::RunsAttach(_) | Input::RunsWatch(_) => Ok(()),
+        Input::RunsProgress(progress) => {
+            chars("text", Some(&progress.text), MAX_SUMMARY_CHARS)?;
+            any_json("data", progress.data.as_ref())
+        }
+        Input::RunsRetry(retry) if retry.delay_ms.is_some() == retry.error.is_some() => {
+            Err("Give either `delay_ms` or `error`.".into())
+        }
+        Input::RunsRetry(retry) => {
+            bytes("error", retry.error.as_deref(), MAX_BODY_BYTES)?;
+            delay(retry.delay_ms)
+        }
         Input::MessagesAck(Ack { message, messages, read }) => {
             items("messages", messages.as_ref().map_or(0, Vec::len), MAX_ACKS)?;
             items("read", read.as_ref().map_or(0, Vec::len), MAX_ACKS)?;
@@ -69,15 +83,14 @@ fn check_send(send: &MessagesSend) -> Check {
     items("context_refs", context_refs.len(), 32)?;
     context_refs.iter().try_for_each(|reference| chars("context_refs[]", Some(reference), 1024))?;
     bytes("request", send.request.as_deref(), 16 << 10)?;
-    bytes("meta", send.meta.as_ref().map(|meta| meta.text()), 16 << 10)?;
-    send.meta.iter().try_for_each(|meta| check_numbers(meta.text()))?;
+    any_json("meta", send.meta.as_ref())?;
     bytes("body", send.body.as_deref(), MAX_BODY_BYTES)?;
-    duration("deadline_ms", send.deadline_ms)?;
+    items("attachments", send.attachments.as_ref().map_or(0, Vec::len), MAX_ATTACHMENTS)?;
+    delay(send.delay_ms)?;
+    send.traceparent.as_deref().map_or(Ok(()), check_traceparent)?;
+    check_run(send)?;
     if let Some(Recipients::Many(names)) = &send.to {
         items("to", names.len(), MAX_RECIPIENTS)?;
-    }
-    if send.deadline_ms.is_some() && (send.intent != Some(SendIntent::Request) || send.outcome.is_some()) {
-        return Err("`deadline_ms` starts a run, so it needs intent `request` and no `outcome`.".into());
     }
     if send.subject.is_some() {
         if send.thread.is_some() || send.outcome.is_some() {
@@ -91,12 +104,63 @@ fn check_send(send: &MessagesSend) -> Check {
         Some(_) if send.meta.is_some() => {
             Err("An outcome carries its request's `meta`, and takes none of its own.".into())
         }
+        Some(_) if send.delay_ms.is_some() => Err("An outcome takes no `delay_ms`.".into()),
         Some(_) => required("reply_to", send.reply_to.as_deref()),
         None => required("summary", send.summary.as_deref()),
     }
 }
 
+/// The fields of a send that start a run.
+fn check_run(send: &MessagesSend) -> Check {
+    duration("deadline_ms", send.deadline_ms)?;
+    bytes("key", send.key.as_deref(), 1 << 10)?;
+    let starter = if send.parent.is_some() { Some("parent") } else { send.deadline_ms.map(|_| "deadline_ms") };
+    let is_for_child = send.key.is_some() || send.lease.is_some() || send.awaited.is_some();
+    match starter {
+        Some(field) if send.intent != Some(SendIntent::Request) || send.outcome.is_some() => {
+            Err(format!("`{field}` starts a run, so it needs intent `request` and no `outcome`."))
+        }
+        Some("parent") if wants_list(send) => Err("A child is given to one agent, so `to` must be one name.".into()),
+        None | Some("deadline_ms") if is_for_child => Err("`key`, `lease` and `awaited` need a `parent`.".into()),
+        None if send.retries.is_some() => Err("`retries` is for a run, so it needs `deadline_ms`.".into()),
+        _ if send.retries > Some(MAX_RETRIES) => Err(format!("`retries` is over the limit of {MAX_RETRIES}.")),
+        _ => Ok(()),
+    }
+}
+
+/// Whether `to` may stand for several agents.
+pub fn wants_list(send: &MessagesSend) -> bool {
+    !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*"))
+}
+
+/// A later version than 00 may have more fields.
+fn check_traceparent(text: &str) -> Check {
+    let is_hex =
+        |part: &str, digits| part.len() == digits && part.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'));
+    let is_id = |part: &str, digits| is_hex(part, digits) && part.bytes().any(|c| c != b'0');
+    match text.splitn(5, '-').collect::<Vec<_>>()[..] {
+        [version, trace, span, flags, ref more @ ..]
+            if is_hex(version, 2)
+                && version != "ff"
+                && is_id(trace, 32)
+                && is_id(span, 16)
+                && is_hex(flags, 2)
+                && (more.is_empty()
+                    || version != "00" && text.len() <= 512 && text.bytes().all(|c| c.is_ascii_graphic())) =>
+        {
+            Ok(())
+        }
+        _ => Err(
+            "`traceparent` must be a W3C trace context: 00, then 32, 16 and 2 lower-case hex digits, with `-` between."
+                .into(),
+        ),
+    }
+}
+
 fn check_read(read: &MessagesRead) -> Check {
+    if read.parent.is_some() && read.view != Some(View::Runs) {
+        return Err("`parent` needs `view: \"runs\"`.".into());
+    }
     if read.limit == Some(0) {
         return Err("`limit` must be at least 1.".into());
     }
@@ -165,6 +229,11 @@ fn duration(field: &str, ms: Option<u64>) -> Check {
     }
 }
 
+/// 0 is no delay.
+fn delay(ms: Option<u64>) -> Check {
+    duration("delay_ms", ms.filter(|ms| *ms > 0))
+}
+
 /// `json` is one call, perhaps malformed, whose own object is the first level.
 pub fn check_nesting(json: &str) -> Check {
     if memchr::memchr2_iter(b'{', b'[', json.as_bytes()).nth(MAX_NESTING).is_none() {
@@ -181,11 +250,13 @@ pub fn check_nesting(json: &str) -> Check {
 }
 
 /// A number that some language's parser refuses would keep its recipient from reading any page that holds it.
-fn check_numbers(meta: &str) -> Check {
-    let bare: String = outside_strings(meta).map(char::from).collect();
+fn any_json(field: &str, json: Option<&Json>) -> Check {
+    let Some(json) = json.map(Json::text) else { return Ok(()) };
+    bytes(field, Some(json), 16 << 10)?;
+    let bare: String = outside_strings(json).map(char::from).collect();
     let is_unreadable = |word: &str| word.len() > MAX_NUMBER_CHARS || word.parse().is_ok_and(f64::is_infinite);
     match bare.split(|c: char| c.is_ascii_whitespace() || "[]{},:".contains(c)).any(is_unreadable) {
-        true => Err(format!("A number in `meta` is over the limit of 1.8e308 or of {MAX_NUMBER_CHARS} characters.")),
+        true => Err(format!("A number in `{field}` is over the limit of 1.8e308 or of {MAX_NUMBER_CHARS} characters.")),
         false => Ok(()),
     }
 }

@@ -68,8 +68,7 @@ impl Admin<'_> {
             ..Progress::default()
         };
         for (org, head) in heads {
-            let (before, mut in_use) = (progress.done, HashSet::default());
-            // Messages come in the order of their keys, so that a run has gone before the text that it shares.
+            let (before, mut in_use, mut old_parents) = (progress.done, HashSet::default(), HashSet::default());
             for table in
                 [Prunable::Messages, Prunable::Handoffs].into_iter().chain(prune.threads.then_some(Prunable::Threads))
             {
@@ -78,9 +77,14 @@ impl Admin<'_> {
                     && let Some(last) = ages.last()
                 {
                     (after, progress.rows) = (last.key, progress.rows + ages.len() as u64);
-                    let is_old = |age: &Age| age.finished_at.is_some_and(|at| at.max(age.created_at) <= cutoff);
-                    let (mut old, kept): (Vec<_>, Vec<_>) =
-                        ages.into_iter().partition(|age| is_old(age) && !in_use.contains(&age.key));
+                    let (mut old, kept): (Vec<_>, Vec<_>) = ages.into_iter().partition(|age| {
+                        // A child lasts as long as its parent, which may replay it or end it.
+                        let is_old = age.finished_at.is_some_and(|at| at.max(age.created_at) <= cutoff)
+                            && age.parent.is_none_or(|parent| old_parents.contains(&parent))
+                            && !in_use.contains(&age.key);
+                        old_parents.extend(age.as_parent.filter(|_| is_old));
+                        is_old
+                    });
                     in_use.extend(kept.iter().filter(|_| prune.threads).map(|age| age.thread));
                     if !dry_run && !old.is_empty() {
                         politely(|| self.0.transaction([org], now, |records| delete(records, org, table, &mut old)))?;

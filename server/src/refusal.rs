@@ -43,10 +43,11 @@ impl Refusal {
         let error = match verb {
             Verb::AgentsList => "list_rejected",
             Verb::ThreadsOpen => "thread_rejected",
-            Verb::MessagesSend => "message_rejected",
+            Verb::MessagesSend | Verb::MessagesWithdraw => "message_rejected",
             Verb::MessagesRead => "read_rejected",
             Verb::MessagesAck => "ack_rejected",
             Verb::HandoffRequest | Verb::HandoffRespond => "handoff_rejected",
+            Verb::RunsProgress | Verb::RunsRetry | Verb::RunsAttach | Verb::RunsWatch => "run_rejected",
         };
         Self::new(400, error, detail)
     }

@@ -44,7 +44,7 @@ words! {
     Tier { Critical, Urgent, Normal, Deferred }
     Intent { Inform, Request, Respond, HandoffRequest, HandoffRespond }
     SendIntent { Inform, Request, Respond }
-    MessageStatus { Sent, Read, Acked }
+    MessageStatus { Sent, Read, Acked, Delayed }
     HandoffStatus { Open, Accepted, Declined, Expired, Replaced }
     Outcome { Delivered, Failed, Cancelled }
     Started { Started }
@@ -59,12 +59,13 @@ records! {
     MessagesSend {} optional {
         to: Recipients, thread: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
         request: String, expected_output: String, tier: Tier, body: String, meta: Json, reply_to: String,
-        deadline_ms: u64, outcome: Outcome, idempotency_key: String, subject: String
+        deadline_ms: u64, outcome: Outcome, idempotency_key: String, subject: String, delay_ms: u64, retries: u32,
+        attachments: Vec<String>, traceparent: String, parent: String, lease: String, key: String, awaited: bool
     };
     MessagesRead {} optional {
         thread: String, status: String, limit: u64, wait_ms: u64, after: String, peek: bool, r#box: MailBox,
         view: View, id: String, from: String, to: String, order: Order, bodies: bool, lease_ms: u64,
-        renew: Vec<String>, release: Vec<String>, working: Vec<String>, tier: Tier
+        renew: Vec<String>, release: Vec<String>, working: Vec<String>, tier: Tier, parent: String
     };
     HandoffRequest { thread: String } optional {
         to: String, summary: String, deadline_ms: u64, idempotency_key: String
@@ -86,8 +87,10 @@ records! {
         created_at: String, read_at: Option<String>, acked_at: Option<String>
     } optional {
         tier: Tier, body: String, meta: Json, reply_to: String, deadline_ms: u64, deadline_at: String,
-        outcome: Outcome, agent: String, handoff: String, lease: String, attempts: u32
+        outcome: Outcome, agent: String, handoff: String, lease: String, attempts: u32, retries: u32, retried: u32,
+        deliver_at: String, parent: String, traceparent: String, attachments: Vec<Attachment>
     };
+    Attachment { id: String, name: String, r#type: String, size: u64 };
     Thread {
         id: String, subject: String, project: Option<String>, intent: Option<String>, owner: String,
         participants: Vec<String>, created_at: String, last_message_at: Option<String>

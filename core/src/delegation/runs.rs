@@ -65,8 +65,8 @@ pub async fn delegate(client: &Client, input: Delegate) -> Result<DetachedDelega
         meta,
         reply_to: input.reply_to,
         deadline_ms: input.deadline_ms.or(Some(DEFAULT_DEADLINE_MS)),
-        outcome: None,
         idempotency_key: input.idempotency_key,
+        ..MessagesSend::default()
     };
     if send.idempotency_key.is_none() && input.delivery.is_some() {
         send.idempotency_key = Some(key_of(&send));

@@ -51,13 +51,12 @@ impl Request {
         check_size(verb, &body)?;
 
         let extension = members.0.iter().find(|(field, value)| verb.needs_our_server(field, value.get()));
-        let is_read = verb == Verb::MessagesRead;
         Ok(Self {
             verb,
             body,
             extension: extension.map(|(field, _)| field.to_string()),
-            wait_ms: members.read::<u64>("wait_ms").filter(|_| is_read).unwrap_or(0).min(MAX_WAIT_MS),
-            repeatable: !is_read || members.read::<String>("status").as_deref() != Some("sent"),
+            wait_ms: members.read::<u64>("wait_ms").filter(|_| verb.waits()).unwrap_or(0).min(MAX_WAIT_MS),
+            repeatable: verb != Verb::MessagesRead || members.read::<String>("status").as_deref() != Some("sent"),
             long_text: long_text.filter(|_| verb == Verb::MessagesSend && members.get("echo").is_none()),
         })
     }

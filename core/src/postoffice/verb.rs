@@ -1,51 +1,66 @@
-//! The seven verbs, and what the client must know about each.
+//! The verbs, and what the client must know about each. A plain server has only the first seven.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Reads,
+    /// It reads, and may be held for `wait_ms`.
+    Waits,
+    /// A repeat does no more than the first did.
+    Changes,
+    /// It makes something new each time, and so carries an idempotency key.
+    Creates,
+}
+
+macro_rules! verbs {
+    ($($verb:ident = $name:literal, $effect:ident;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Verb { $($verb),* }
+
+        impl Verb {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$verb),*];
+
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            fn effect(self) -> Effect {
+                [$(Effect::$effect),*][self as usize]
+            }
+        }
+    };
+}
 
 // The server stores a verb as its place in this list, so the order must stay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    AgentsList,
-    ThreadsOpen,
-    MessagesSend,
-    MessagesRead,
-    MessagesAck,
-    HandoffRequest,
-    HandoffRespond,
+verbs! {
+    AgentsList = "agents.list", Reads;
+    ThreadsOpen = "threads.open", Creates;
+    MessagesSend = "messages.send", Creates;
+    MessagesRead = "messages.read", Waits;
+    MessagesAck = "messages.ack", Changes;
+    HandoffRequest = "handoff.request", Creates;
+    HandoffRespond = "handoff.respond", Creates;
+    MessagesWithdraw = "messages.withdraw", Creates;
+    RunsProgress = "runs.progress", Changes;
+    RunsRetry = "runs.retry", Changes;
+    RunsAttach = "runs.attach", Changes;
+    RunsWatch = "runs.watch", Waits;
 }
 
 impl Verb {
-    pub const ALL: [Self; 7] = [
-        Self::AgentsList,
-        Self::ThreadsOpen,
-        Self::MessagesSend,
-        Self::MessagesRead,
-        Self::MessagesAck,
-        Self::HandoffRequest,
-        Self::HandoffRespond,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AgentsList => "agents.list",
-            Self::ThreadsOpen => "threads.open",
-            Self::MessagesSend => "messages.send",
-            Self::MessagesRead => "messages.read",
-            Self::MessagesAck => "messages.ack",
-            Self::HandoffRequest => "handoff.request",
-            Self::HandoffRespond => "handoff.respond",
-        }
-    }
-
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|verb| verb.name() == name)
     }
 
-    /// The four verbs that make something new each time, and so carry an idempotency key.
     pub fn creates(self) -> bool {
-        matches!(self, Self::ThreadsOpen | Self::MessagesSend | Self::HandoffRequest | Self::HandoffRespond)
+        self.effect() == Effect::Creates
     }
 
-    pub(super) fn writes(self) -> bool {
-        self.creates() || self == Self::MessagesAck
+    pub fn writes(self) -> bool {
+        matches!(self.effect(), Effect::Changes | Effect::Creates)
+    }
+
+    pub(super) fn waits(self) -> bool {
+        self.effect() == Effect::Waits
     }
 
     pub(super) fn batches(self) -> bool {
@@ -57,16 +72,29 @@ impl Verb {
         match self {
             Self::AgentsList => field == "stats",
             Self::MessagesSend if field == "to" => value.starts_with('[') || value == r#""*""#,
-            Self::MessagesSend => {
-                ["subject", "tier", "body", "meta", "reply_to", "outcome", "deadline_ms"].contains(&field)
-            }
+            Self::MessagesSend => [
+                "subject",
+                "tier",
+                "body",
+                "meta",
+                "reply_to",
+                "outcome",
+                "deadline_ms",
+                "delay_ms",
+                "retries",
+                "parent",
+                "attachments",
+                "traceparent",
+            ]
+            .contains(&field),
             Self::MessagesRead => [
                 "wait_ms", "after", "peek", "box", "view", "id", "from", "to", "order", "bodies", "lease_ms", "renew",
-                "release", "working", "tier",
+                "release", "working", "tier", "parent",
             ]
             .contains(&field),
             Self::HandoffRequest => field == "deadline_ms",
             Self::ThreadsOpen | Self::MessagesAck | Self::HandoffRespond => false,
+            _ => true,
         }
     }
 }

@@ -24,6 +24,7 @@ type AnyVerb = wire.AgentsList &
 export const verbFields = speller<AnyVerb>({
   context_refs: true,
   deadline_ms: true,
+  delay_ms: true,
   expected_output: true,
   idempotency_key: true,
   lease_ms: true,

@@ -70,5 +70,4 @@ DROP INDEX runs_due;
 ALTER TABLE runs RENAME due_at TO lease_ends_at;
 UPDATE runs SET lease_ends_at = NULL WHERE status = 0 AND lease IS NULL;
 CREATE INDEX runs_due ON runs (deadline_at) WHERE status = 0;
-CREATE INDEX runs_free ON runs (recipient, (key + 0 + 0 + 0 + 0)) WHERE status = 0 AND lease_ends_at IS NULL;
 CREATE INDEX runs_held ON runs ((key - 0)) WHERE lease_ends_at IS NOT NULL;

@@ -1,8 +1,7 @@
 -- A message is written once. What becomes of it is in `pending` and then in `acks`, and `history` finds it again.
 -- `1.sql` explains keys and nonces, and has the tables that do not change here.
 
--- Unacked mail, in the order of its delivery. A position is drawn from the organisation's count as the mail becomes
--- visible, and so far that is always its message's key.
+-- Unacked mail, in the order of its delivery. A position is its message's key.
 CREATE TABLE pending (
   recipient INTEGER NOT NULL,
   position INTEGER NOT NULL,
@@ -25,7 +24,7 @@ CREATE TABLE history (
   thread INTEGER NOT NULL,
   sender INTEGER NOT NULL,
   recipient INTEGER NOT NULL,
-  -- 0 sent, 1 read, 2 acked.
+  -- 0 sent, 1 read, 2 acked, 3 delayed.
   status INTEGER NOT NULL,
   -- Null if it was acked before it was indexed.
   tier INTEGER
@@ -102,5 +101,4 @@ DROP INDEX runs_due;
 ALTER TABLE runs RENAME due_at TO lease_ends_at;
 UPDATE runs SET lease_ends_at = NULL WHERE status = 0 AND lease IS NULL;
 CREATE INDEX runs_due ON runs (deadline_at) WHERE status = 0;
-CREATE INDEX runs_free ON runs (recipient) WHERE status = 0 AND lease_ends_at IS NULL;
 CREATE INDEX runs_held ON runs (key) WHERE lease_ends_at IS NOT NULL;

@@ -4,13 +4,13 @@ use super::Engine;
 use crate::id::org_of;
 use crate::store::{Key, News, ReceiptKey, StoreResult};
 use crate::time::Now;
-use crate::verbs::{RECEIPT_LIFETIME_MS, expire_if_overdue, fail_if_overdue, lapse};
+use crate::verbs::{RECEIPT_LIFETIME_MS, expire_if_overdue, fail_if_overdue, lapse, ring};
 
 /// How often deadlines, revocations and other processes' changes are looked for.
 const TICK_MS: i64 = 200;
 /// How often other servers' leases are.
 const SURVEY_MS: i64 = 1000;
-/// Runs, or offers, that one step deals with.
+/// Runs, offers or alarms that one step deals with.
 const STEP_ROWS: usize = 256;
 const RECEIPT_STEP_ROWS: usize = 2000;
 const RECEIPT_PAUSE_MS: i64 = 5000;
@@ -31,6 +31,15 @@ impl Schedule {
     pub fn next_due(&self, now: Now) -> i64 {
         self.deadline.map_or(self.tick, |at| self.tick.min(now.steady + (at - now.wall)))
     }
+}
+
+fn passed<T: Copy>(rows: &[(i64, T)], now: Now) -> impl Iterator<Item = T> + Clone {
+    rows.iter().filter(move |(at, _)| *at <= now.wall).map(|(_, key)| *key)
+}
+
+/// When the rest are due. After a full step there may be more that have passed.
+fn next<T>(rows: &[(i64, T)], now: Now) -> Option<i64> {
+    rows.iter().map(|(at, _)| *at).find(|at| *at > now.wall).or((rows.len() == STEP_ROWS).then_some(now.wall))
 }
 
 impl Engine {
@@ -69,19 +78,23 @@ impl Engine {
         if self.callers.check(&mut *self.records.store, due.revocations)? {
             self.queue.extend(self.waiting.take_expired(i64::MAX));
         }
-        let [runs, handoffs] =
-            [&due.runs, &due.handoffs].map(|rows| rows.iter().filter(|(at, _)| *at <= now.wall).map(|(_, key)| *key));
-        let is_stored =
-            self.transact(runs.clone().chain(handoffs.clone()).map(org_of).collect(), Vec::new(), now, |records| {
-                records.apply(runs, |records, key| fail_if_overdue(records, *key).map(drop))?;
-                records.apply(handoffs, |records, key| expire_if_overdue(records, *key))
-            });
-        // After a full step there may be more that have passed.
-        let next = |rows: &[(i64, Key)]| {
-            rows.iter().map(|(at, _)| *at).find(|at| *at > now.wall).or((rows.len() == STEP_ROWS).then_some(now.wall))
-        };
-        let soonest = [self.schedule.deadline, next(&due.runs), next(&due.handoffs)].into_iter().flatten().min();
-        self.schedule.deadline = soonest.filter(|_| is_stored);
+        let (runs, handoffs) = (passed(&due.runs, now), passed(&due.handoffs, now));
+        let (alarms, mut are_alarms_left) = (passed(&due.alarms, now), false);
+        let orgs =
+            runs.clone().chain(handoffs.clone()).chain(alarms.clone().map(|alarm| alarm.0)).map(org_of).collect();
+        let is_stored = self.transact(orgs, Vec::new(), now, |records| {
+            records.apply(runs, |records, key| fail_if_overdue(records, *key).map(drop))?;
+            records.apply(handoffs, |records, key| expire_if_overdue(records, *key))?;
+            ring(records, alarms).map(|are_left| are_alarms_left = are_left)
+        });
+        let nexts = [
+            next(&due.runs, now),
+            next(&due.handoffs, now),
+            next(&due.alarms, now),
+            are_alarms_left.then_some(now.wall),
+        ];
+        self.schedule.deadline =
+            nexts.into_iter().chain([self.schedule.deadline]).flatten().min().filter(|_| is_stored);
         Ok(())
     }
 

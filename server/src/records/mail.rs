@@ -1,12 +1,10 @@
-//! Messages, their bodies, their runs and the receipts for them.
+//! Messages, their bodies and the receipts for them.
 
 use std::sync::Arc;
 
-use sortroom_core::postoffice::wire::RunStatus;
-
 use super::{ROW_BYTES, Records, Unready};
 use crate::id::{SYSTEM, org_of};
-use crate::store::{Changes, Id, Key, Message, MessageChange, Receipt, ReceiptKey, Run, StoreResult, Topic};
+use crate::store::{Changes, Id, Key, Message, MessageChange, Prunable, Receipt, ReceiptKey, Run, StoreResult, Topic};
 use crate::time::Now;
 
 /// History is indexed in steps of up to twice this many keys, once this many are waiting.
@@ -15,13 +13,25 @@ const INDEX_KEYS: i64 = 4096;
 const QUIET_INDEX_KEYS: i64 = 64;
 const QUIET_MS: i64 = 1000;
 
+pub(super) fn size(message: &Message) -> usize {
+    message.doc.len() + message.run.as_deref().map_or(0, super::runs::size)
+}
+
 impl Records {
     pub fn message(&self, key: Key) -> Option<&Message> {
         self.get(&self.rows.messages, &key, |lookups| &mut lookups.messages)?.as_ref()
     }
 
+    /// The message that was sent with this key, wherever it is now.
+    pub fn message_from(&self, origin: Key) -> Option<&Message> {
+        match self.get(&self.rows.messages, &origin, |lookups| &mut lookups.messages)? {
+            Some(message) => Some(message).filter(|message| message.origin == origin),
+            None => self.message((*self.get(&self.rows.moves, &origin, |lookups| &mut lookups.moves)?)?),
+        }
+    }
+
     pub fn find_message(&self, org: Key, text: &str) -> Option<&Message> {
-        Id::parse(text, org).and_then(|id| self.message(id.key).filter(|message| message.id == id))
+        Id::parse(text, org).and_then(|id| self.message_from(id.key).filter(|message| message.known_id() == id))
     }
 
     /// A JSON string.
@@ -52,7 +62,6 @@ impl Records {
         self.transaction([], now, delete).map(drop)
     }
 
-    /// The messages that share it must be the next rows that are added.
     pub fn add_body(&mut self, org: Key, json: String) -> Key {
         let (key, json) = (self.new_id(org).key, Arc::<str>::from(json));
         self.rows.bytes += ROW_BYTES + json.len();
@@ -63,17 +72,63 @@ impl Records {
 
     /// Its thread has been looked up.
     pub fn add_message(&mut self, message: Message) {
-        let Message { id: Id { key, .. }, thread, sender, recipient, .. } = message;
-        [sender, recipient]
+        let Message { id: Id { key, .. }, thread, sender, recipient, is_delayed, .. } = message;
+        [sender, if is_delayed { SYSTEM } else { recipient }]
             .into_iter()
             .filter(|party| *party != SYSTEM)
             .for_each(|party| self.join(thread, party, key));
         self.rows.last_messages.insert(thread, Some(message.created_at));
         self.rows.bytes += ROW_BYTES + message.doc.len();
         self.rows.messages.insert(key, Some(message));
-        self.count_unacked(recipient, 1);
-        self.touch(Topic::Inbox(recipient));
+        if !is_delayed {
+            self.count_unacked(recipient, 1);
+            self.touch(Topic::Inbox(recipient));
+        }
         self.change_message(key, |change| (change.is_new, change.has_new_status) = (true, true));
+    }
+
+    /// Makes a message the newest unread mail of `recipient`, with its id and its run, which loses
+    /// any lease. It and its thread have been looked up. Gives its new key.
+    pub fn move_message(&mut self, key: Key, recipient: Key, doc: Arc<str>) -> Key {
+        let Some(old) = self.take_out(key) else { return key };
+        self.changes(key).vacated.push([old.recipient, key]);
+        let id = Id { nonce: old.id.nonce, ..self.new_id(org_of(key)) };
+        self.rows.moves.insert(old.origin, Some(id.key));
+        let (created_at, read_at, acked_at) = (self.now.wall, None, None);
+        self.add_message(Message {
+            id,
+            recipient,
+            doc,
+            created_at,
+            read_at,
+            acked_at,
+            is_delayed: false,
+            run: None,
+            ..old
+        });
+        if let Some(run) = old.run.as_deref() {
+            let due_at = run.due_at.filter(|_| !old.is_delayed);
+            let attempts = run.attempts - i64::from(run.lease.is_some());
+            self.current.leases.push((key, None));
+            self.put_run(id.key, Run { lease: None, due_at, attempts, ..run.clone() });
+        }
+        id.key
+    }
+
+    /// Only for one that is delayed, and has no run.
+    pub fn delete_message(&mut self, key: Key) {
+        self.take_out(key);
+        self.touch(Topic::Org(org_of(key)));
+        self.changes(key).pruned.push((Prunable::Messages, key));
+    }
+
+    fn take_out(&mut self, key: Key) -> Option<Message> {
+        let message = self.rows.messages.get_mut(&key)?.take()?;
+        self.current.pages.note(key, Some(message.recipient));
+        if !message.is_delayed && message.acked_at.is_none() {
+            self.count_unacked(message.recipient, -1);
+        }
+        Some(message)
     }
 
     pub fn mark_read(&mut self, key: Key) {
@@ -91,18 +146,6 @@ impl Records {
         }
     }
 
-    pub fn put_run(&mut self, request: &Message, run: Run) {
-        let (key, held) = (request.id.key, run.lease.filter(|lease| lease.ends_at.is_some()));
-        match run.status {
-            RunStatus::Started if held.is_none() => self.touch(Topic::Work(request.recipient)),
-            RunStatus::Started => {}
-            _ => self.touch(Topic::Run(key)),
-        }
-        self.note_deadline(run.deadline_at);
-        self.current.leases.push((key, held));
-        self.change_message(key, |change| (change.message.run, change.has_new_run) = (Some(run), true));
-    }
-
     pub(super) fn note_deadline(&mut self, at: i64) {
         self.current.soonest_deadline = Some(self.current.soonest_deadline.map_or(at, |soonest| soonest.min(at)));
     }
@@ -113,7 +156,7 @@ impl Records {
     }
 
     /// Changes a message that has been looked up, both here and for the store.
-    fn change_message(&mut self, key: Key, edit: impl FnOnce(&mut MessageChange)) {
+    pub(super) fn change_message(&mut self, key: Key, edit: impl FnOnce(&mut MessageChange)) {
         let is_indexed = key <= self.head(org_of(key)).indexed;
         self.current.changed_orgs.insert(org_of(key));
         let Some(Some(message)) = self.rows.messages.get_mut(&key) else { return };
@@ -127,10 +170,9 @@ impl Records {
         let change = self.current.changes.messages.entry(key).or_insert_with(unchanged);
         edit(change);
         (message.read_at, message.acked_at, message.run) =
-            (change.message.read_at, change.message.acked_at, change.message.run);
+            (change.message.read_at, change.message.acked_at, change.message.run.clone());
         self.current.pages.note(key, Some(message.recipient));
-        // A renewal alone shows in no page.
-        if change.has_new_status || message.run.is_some_and(|run| run.ended_at.is_some()) {
+        if change.has_new_status {
             self.touch(Topic::Org(org_of(key)));
         }
     }

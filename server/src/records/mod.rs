@@ -8,8 +8,10 @@
 //! Rows stay in memory between transactions, for as long as nobody else commits to their organisation.
 
 mod agents;
+mod alarms;
 mod mail;
 mod pages;
+mod runs;
 mod threads;
 
 use std::cell::RefCell;
@@ -51,6 +53,9 @@ struct Rows {
     threads: HashMap<Key, Option<Thread>>,
     last_messages: HashMap<Key, Option<i64>>,
     messages: HashMap<Key, Option<Message>>,
+    moves: HashMap<Key, Option<Key>>,
+    steps: HashMap<StepKey, Option<Step>>,
+    alarms: HashMap<AlarmKey, Option<Alarm>>,
     bodies: HashMap<Key, Option<Arc<str>>>,
     handoffs: HashMap<Key, Option<Handoff>>,
     bytes: usize,
@@ -71,6 +76,8 @@ struct Transaction {
     /// Runs whose lease has changed, and the lease if it is now held.
     leases: Vec<(Key, Option<Lease>)>,
     soonest_deadline: Option<i64>,
+    /// Those that have been set for now.
+    due_alarms: Vec<AlarmKey>,
     /// A rule has finished since the rows were last dropped, so dropping them again cannot go on for ever.
     has_advanced: bool,
 }
@@ -215,13 +222,17 @@ impl Records {
         let rows = &mut self.rows;
         rows.bytes += ROW_BYTES
             * (found.threads.len() + found.messages.len() + found.handoffs.len() + found.bodies.len())
+            + ROW_BYTES * (found.moves.len() + found.steps.len() + found.alarms.len())
             + found.threads.iter().flatten().map(threads::size).sum::<usize>()
-            + found.messages.iter().flatten().map(|message| message.doc.len()).sum::<usize>()
+            + found.messages.iter().flatten().map(mail::size).sum::<usize>()
             + found.bodies.iter().flatten().map(|json| json.len()).sum::<usize>();
         rows.counters.extend(asked.counters.into_iter().zip(found.counters));
         rows.threads.extend(asked.threads.into_iter().zip(found.threads));
         rows.last_messages.extend(asked.last_messages.into_iter().zip(found.last_messages));
         rows.messages.extend(asked.messages.into_iter().zip(found.messages));
+        rows.moves.extend(asked.moves.into_iter().zip(found.moves));
+        rows.steps.extend(asked.steps.into_iter().zip(found.steps));
+        rows.alarms.extend(asked.alarms.into_iter().zip(found.alarms));
         rows.bodies.extend(asked.bodies.into_iter().zip(found.bodies));
         rows.handoffs.extend(asked.handoffs.into_iter().zip(found.handoffs));
         self.current.receipts.extend(asked.receipts.into_iter().zip(found.receipts));
@@ -242,12 +253,17 @@ impl Records {
             state.roster = None;
         }
         if head.stamp != before.stamp {
-            let (Rows { counters, threads, last_messages, messages, bodies, handoffs, .. }, other) =
-                (&mut self.rows, |key: &Key| org_of(*key) != org);
+            let (
+                Rows { counters, threads, last_messages, messages, moves, steps, alarms, bodies, handoffs, .. },
+                other,
+            ) = (&mut self.rows, |key: &Key| org_of(*key) != org);
             counters.retain(|key, _| other(key));
             threads.retain(|key, _| other(key));
             last_messages.retain(|key, _| other(key));
             messages.retain(|key, _| other(key));
+            moves.retain(|key, _| other(key));
+            steps.retain(|key, _| other(&key.0));
+            alarms.retain(|key, _| other(&key.0));
             bodies.retain(|key, _| other(key));
             handoffs.retain(|key, _| other(key));
             self.generation += 1;

@@ -1,7 +1,7 @@
 //! Pages as they are now: what the store found, and what the transaction has changed since.
 
 use foldhash::HashMap;
-use sortroom_core::postoffice::wire::RunStatus;
+use sortroom_core::postoffice::wire::Stage;
 
 use super::Records;
 use crate::store::{Backlog, Key, Listing, Query};
@@ -85,12 +85,14 @@ impl Records {
                 })
             }),
             listing => self.rows.messages.get(&key)?.as_ref().is_some_and(|message| {
-                let status = match (listing, message.run) {
-                    (Listing::Runs, Some(run)) => run.status as u8,
+                let status = match (listing, &message.run) {
+                    (Listing::Runs, Some(run)) if query.parent.is_none() || query.parent == run.parent => {
+                        run.status as u8
+                    }
                     (Listing::FreeRuns(now), Some(run))
-                        if run.status == RunStatus::Started
+                        if run.stage() == Some(Stage::Queued)
                             && run.deadline_at > now
-                            && run.lease.and_then(|lease| lease.ends_at).is_none() =>
+                            && query.tier == Some(run.tier) =>
                     {
                         run.status as u8
                     }

@@ -3,6 +3,7 @@
 mod operations;
 mod postgres;
 mod rows;
+mod run;
 mod sqlite;
 
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 pub use operations::*;
 pub use postgres::Postgres;
 pub use rows::*;
+pub use run::*;
 pub use sqlite::{Sqlite, backup};
 
 pub use crate::id::{Id, Key};
@@ -44,7 +46,7 @@ pub enum Topic {
     Inbox(Key),
     /// A run that an agent could take.
     Work(Key),
-    /// The end of a run.
+    /// A change to a run, by its origin.
     Run(Key),
     /// Any change in an organisation.
     Org(Key),
@@ -74,7 +76,7 @@ pub trait Store: Send {
     fn start_serving(&mut self, wake: Box<dyn Fn() + Send>) -> StoreResult<()>;
     /// The news since this was last asked. Unless `may_ask`, only what has come unasked.
     fn news(&mut self, may_ask: bool) -> StoreResult<News>;
-    /// Up to `limit` runs and as many offers whose deadline is by `horizon`. Leases are listed only if wanted.
+    /// Up to `limit` each of the runs, offers and alarms that are due by `horizon`. Leases are listed only if wanted.
     fn due(&mut self, horizon: i64, limit: usize, with_leases: bool) -> StoreResult<Due>;
 
     fn orgs(&mut self) -> StoreResult<Vec<Org>>;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use sortroom_core::json::to_text;
 use sortroom_core::postoffice::wire::{MessageStatus, Tier};
 
 use super::rows::*;
-use crate::id::{KEYS_PER_ORG, Key};
+use super::run::*;
+use crate::id::{KEYS_PER_ORG, Key, org_of};
 
 /// A fetch passes over further messages, and further bodies, once those before them come to this much.
 pub const MAX_FETCH_BYTES: usize = 4 << 20;
@@ -53,6 +55,10 @@ lookups! {
     /// When a thread's last message was sent.
     last_messages: Key => Option<i64>,
     messages: Key => Option<Message>,
+    /// Where the message with this origin is now, if it has been moved.
+    moves: Key => Option<Key>,
+    steps: StepKey => Option<Step>,
+    alarms: AlarmKey => Option<Alarm>,
     /// JSON strings.
     bodies: Key => Option<Arc<str>>,
     handoffs: Key => Option<Handoff>,
@@ -67,7 +73,7 @@ pub enum Listing {
     Threads,
     Handoffs,
     Runs,
-    /// Open runs that nobody holds, and whose deadline is after this.
+    /// Open runs that are due, that nobody holds, and whose deadline is after this.
     FreeRuns(i64),
 }
 
@@ -81,8 +87,10 @@ pub struct Query {
     pub recipient: Option<Key>,
     /// A bit for each of the listing's own statuses.
     pub statuses: u8,
-    /// Only for one recipient's unacked messages.
+    /// Only for one recipient's unacked messages or free runs.
     pub tier: Option<Tier>,
+    /// Only for runs.
+    pub parent: Option<Key>,
     pub above: Key,
     pub below: Key,
     pub newest_first: bool,
@@ -103,11 +111,20 @@ impl Query {
             recipient: None,
             statuses,
             tier: None,
+            parent: None,
             above,
             below,
             newest_first: false,
             limit: usize::MAX,
         }
+    }
+
+    /// The parameters of its SQL.
+    pub(super) fn values(&self) -> [Option<i64>; 9] {
+        let Self { thread, sender, recipient, above, below, .. } = *self;
+        let eighth = if let Listing::FreeRuns(now) = self.listing { Some(now) } else { self.parent };
+        let (tier, limit) = (self.tier.map(|tier| tier as i64), self.limit as i64);
+        [Some(above), Some(below), thread, sender, recipient, tier, Some(org_of(above)), eighth, Some(limit)]
     }
 
     pub fn has_status(&self, status: u8) -> bool {
@@ -144,13 +161,17 @@ pub struct Changes {
     pub participants: Vec<[Key; 3]>,
     pub bodies: Vec<(Key, Arc<str>)>,
     pub messages: BTreeMap<Key, MessageChange>,
+    /// The recipients and keys that messages have been moved away from.
+    pub vacated: Vec<[Key; 2]>,
+    pub steps: BTreeMap<StepKey, Step>,
+    pub alarms: BTreeMap<AlarmKey, Option<Alarm>>,
     pub handoffs: BTreeMap<Key, Handoff>,
     pub receipts: BTreeMap<ReceiptKey, Receipt>,
     /// The keys above the first and up to the second are to be added to history.
     pub to_index: Vec<(Key, Key)>,
     /// Each goes unless it has been made anew since the time beside it.
     pub expired_receipts: Vec<(ReceiptKey, i64)>,
-    /// A message takes with it its run, and its body unless another shares that.
+    /// A message takes with it its run and steps, and its text unless another shares that.
     pub pruned: Vec<(Prunable, Key)>,
 }
 
@@ -165,7 +186,7 @@ impl Changes {
 
     /// Those that are new or newly read, and not acked.
     pub fn pending(&self) -> impl Iterator<Item = &Message> {
-        self.those(|change| change.has_new_status && change.message.acked_at.is_none())
+        self.those(|change| change.has_new_status && change.message.acked_at.is_none() && !change.message.is_delayed)
     }
 
     pub fn acked(&self) -> impl Iterator<Item = &Message> {
@@ -176,37 +197,29 @@ impl Changes {
         self.those(|change| change.has_new_status && change.is_indexed)
     }
 
-    /// As the columns of the table.
-    pub fn runs(&self) -> impl Iterator<Item = [Option<i64>; 12]> {
-        self.those(|change| change.has_new_run).filter_map(|message| {
-            let Run { status, deadline_at, attempts, lease, ended_at, text } = message.run?;
-            let [key, thread, sender, recipient, status, deadline_at, attempts] = [
-                message.id.key,
-                message.thread,
-                message.sender,
-                message.recipient,
-                status as i64,
-                deadline_at,
-                attempts,
-            ]
-            .map(Some);
-            let [nonce, length_ms, ends_at] =
-                lease.map_or([None; 3], |lease| [Some(lease.nonce), Some(lease.length_ms), lease.ends_at]);
-            Some([
-                key,
-                thread,
-                sender,
-                recipient,
-                status,
-                deadline_at,
-                attempts,
-                nonce,
-                length_ms,
-                ends_at,
-                ended_at,
-                text,
-            ])
+    /// The numbers in the order of the table's columns, and then the details.
+    pub fn runs(&self) -> impl Iterator<Item = ([Option<i64>; 15], String)> {
+        self.those(|change| change.has_new_run).filter_map(|Message { id, thread, sender, recipient, run, .. }| {
+            let Run { status, tier, deadline_at, attempts, lease, due_at, parent, ended_at, text, ref details } =
+                **run.as_ref()?;
+            let [a, b, c, d, e, f, g] =
+                [id.key, *thread, *sender, *recipient, status as i64, deadline_at, attempts].map(Some);
+            let [h, i, j] = lease.map_or([None; 3], |lease| [Some(lease.nonce), Some(lease.length_ms), lease.ends_at]);
+            Some(([a, b, c, d, e, f, g, h, i, j, ended_at, text, Some(tier as i64), parent, due_at], to_text(details)))
         })
+    }
+
+    /// Each as its key, chore, time and mark.
+    pub fn set_alarms(&self) -> impl Iterator<Item = [i64; 4]> {
+        self.alarms.iter().filter_map(|(key, alarm)| alarm.map(|Alarm { at, mark }| [key.0, key.1 as i64, at, mark]))
+    }
+
+    pub fn cleared_alarms(&self) -> impl Iterator<Item = [i64; 2]> {
+        self.alarms.iter().filter(|(_, alarm)| alarm.is_none()).map(|(key, _)| [key.0, key.1 as i64])
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = [i64; 6]> {
+        self.steps.iter().map(|(key, step)| [key.0, key.1, key.2, step[0], step[1], step[2]])
     }
 }
 
@@ -227,6 +240,7 @@ pub struct Due {
     /// Deadlines and keys, soonest first.
     pub runs: Vec<(i64, Key)>,
     pub handoffs: Vec<(i64, Key)>,
+    pub alarms: Vec<(i64, AlarmKey)>,
     /// All that are held, by their runs.
     pub leases: Vec<(Key, Lease)>,
 }
@@ -246,4 +260,8 @@ pub struct Age {
     /// When its run ended, or else it was acked. For a closed offer, its making; for a thread, its last message.
     pub finished_at: Option<i64>,
     pub has_run: bool,
+    /// What its children know it by, if it has any.
+    pub as_parent: Option<Key>,
+    /// Its run's parent, if that is still stored.
+    pub parent: Option<Key>,
 }

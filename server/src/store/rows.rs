@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use sortroom_core::postoffice::wire::{HandoffStatus, MessageStatus, RunStatus, Tier};
+use sortroom_core::postoffice::wire::{HandoffStatus, MessageStatus, Tier};
 
-use super::{StoreError, StoreResult};
+use super::{Run, StoreError, StoreResult};
 use crate::id::{Id, Key};
 use crate::scope::Scopes;
 
@@ -108,7 +108,12 @@ pub struct Thread {
 /// A message, and what has become of it.
 #[derive(Clone)]
 pub struct Message {
+    /// Its key is its place in the order of delivery.
     pub id: Id,
+    /// The key that it was sent with, and is known by wherever it has been moved since.
+    pub origin: Key,
+    /// It is not yet due, and so in nobody's mail.
+    pub is_delayed: bool,
     pub thread: Key,
     pub sender: Key,
     pub recipient: Key,
@@ -122,43 +127,61 @@ pub struct Message {
     pub read_at: Option<i64>,
     pub acked_at: Option<i64>,
     /// The run that it is the request of.
-    pub run: Option<Run>,
+    pub run: Option<Arc<Run>>,
 }
 
 impl Message {
+    /// The id that callers know.
+    pub fn known_id(&self) -> Id {
+        Id { key: self.origin, ..self.id }
+    }
+
+    /// As it is stored: null unless the message has been moved.
+    pub(super) fn moved_from(&self) -> Option<Key> {
+        (self.origin != self.id.key).then_some(self.origin)
+    }
+
+    /// As it is stored: null unless the message is delayed.
+    pub(super) fn delayed_tier(&self) -> Option<i64> {
+        self.is_delayed.then_some(self.tier as i64)
+    }
+
     pub fn status(&self) -> MessageStatus {
         match (self.read_at, self.acked_at) {
             (_, Some(_)) => MessageStatus::Acked,
             (Some(_), None) => MessageStatus::Read,
+            (None, None) if self.is_delayed => MessageStatus::Delayed,
             (None, None) => MessageStatus::Sent,
         }
     }
 }
 
+/// Something that the post office is to do unasked, for the row with this key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AlarmKey(pub Key, pub Chore);
+
+/// Stored as its place in [`Chore::ALL`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Chore {
+    /// Deliver a delayed message.
+    Deliver,
+    /// Let a run that was given back be taken again.
+    Resume,
+    /// Cancel the children that a delivered run was waiting for.
+    EndAwaited,
+    /// Cancel all of a run's descendants.
+    EndTree,
+}
+
+impl Chore {
+    pub const ALL: &[Self] = &[Self::Deliver, Self::Resume, Self::EndAwaited, Self::EndTree];
+}
+
 #[derive(Clone, Copy)]
-pub struct Run {
-    pub status: RunStatus,
-    pub deadline_at: i64,
-    pub attempts: i64,
-    /// The last one, unless it was given back.
-    pub lease: Option<Lease>,
-    pub ended_at: Option<i64>,
-    /// The key of the answer or the reason, among the bodies.
-    pub text: Option<Key>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lease {
-    pub nonce: i64,
-    pub length_ms: i64,
-    /// By the wall clock of the server that last granted or renewed it. None once it has lapsed.
-    pub ends_at: Option<i64>,
-}
-
-impl Lease {
-    pub(super) fn of(nonce: Option<i64>, length_ms: Option<i64>, ends_at: Option<i64>) -> Option<Self> {
-        Some(Self { nonce: nonce?, length_ms: length_ms?, ends_at })
-    }
+pub struct Alarm {
+    pub at: i64,
+    /// How far a chore of several steps has got.
+    pub mark: i64,
 }
 
 #[derive(Clone)]

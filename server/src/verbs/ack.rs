@@ -31,7 +31,7 @@ impl Verbs<'_> {
 
     fn own_message(&self, id: &str) -> Result<&Message, Refusal> {
         let found = self.records.find_message(self.caller.org, id);
-        found.filter(|message| message.recipient == self.caller.agent).ok_or_else(|| {
+        found.filter(|message| message.recipient == self.caller.agent && !message.is_delayed).ok_or_else(|| {
             Refusal::new(
                 404,
                 "unknown_message",

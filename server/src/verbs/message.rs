@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use sortroom_core::json::{Json, to_text};
-use sortroom_core::postoffice::wire::{Intent, MessageStatus, Outcome, Tier};
+use sortroom_core::postoffice::wire::{Attachment, Intent, MessageStatus, Outcome, Tier};
 
 use crate::id::{SYSTEM, org_of};
 use crate::records::Records;
@@ -32,6 +32,17 @@ pub struct Content<'a> {
     pub agent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retries: Option<u32>,
+    /// It is delayed if this is set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deliver_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub attachments: &'a [Attachment],
 }
 
 /// A message that is yet to be addressed.
@@ -67,6 +78,8 @@ impl Draft<'_> {
         let id = records.new_id(org_of(recipient));
         let message = Message {
             id,
+            origin: id.key,
+            is_delayed: self.content.deliver_at.is_some(),
             thread: self.thread.key,
             sender: self.sender,
             recipient,
@@ -89,8 +102,8 @@ pub fn shown(message: &Message, body: Option<&str>) -> String {
 }
 
 /// The same for one that has just been sent.
-pub fn shown_new(doc: &str, body: Option<&str>) -> String {
-    with_status(doc, MessageStatus::Sent, [None, None], body)
+pub fn shown_new(doc: &str, is_delayed: bool, body: Option<&str>) -> String {
+    with_status(doc, if is_delayed { MessageStatus::Delayed } else { MessageStatus::Sent }, [None, None], body)
 }
 
 fn with_status(doc: &str, status: MessageStatus, moments: [Option<i64>; 2], body: Option<&str>) -> String {

@@ -1,10 +1,15 @@
-//! The rules of the seven verbs, written once for every store.
+//! The rules of the verbs, written once for every store.
 //!
 //! Calls share a transaction, so a rule does all of its reading and refusing before [`Records::ready`], and all of its
 //! writing after.
 
 mod ack;
 mod agents;
+mod alarms;
+mod children;
+mod delays;
+mod endings;
+mod files;
 mod handoff;
 mod leases;
 mod message;
@@ -13,9 +18,11 @@ mod runs;
 mod send;
 mod views;
 
+pub use alarms::ring;
+pub use endings::{fail_if_overdue, lapse};
 pub use handoff::expire_if_overdue;
-pub use runs::{fail_if_overdue, lapse};
 use sortroom_core::json::to_text;
+use sortroom_core::postoffice::Verb;
 use sortroom_core::postoffice::wire::{ThreadReply, ThreadsOpen};
 
 use crate::call::{Call, Input};
@@ -91,7 +98,11 @@ impl Verbs<'_> {
     }
 
     fn ruling(&mut self, call: &Call) -> Ruling<Answer> {
-        self.caller.require(if call.verb.creates() { Scope::Write } else { Scope::Read })?;
+        self.caller.require(if call.verb.writes() && call.verb != Verb::MessagesAck {
+            Scope::Write
+        } else {
+            Scope::Read
+        })?;
         let (agent, now) = (self.caller.agent, self.records.now.wall);
         let key = call.input.idempotency_key().map(|key| ReceiptKey {
             idempotency_key: key.into(),
@@ -109,6 +120,11 @@ impl Verbs<'_> {
             Input::AgentsList(list) => return Ok(self.list_agents(list)?.into()),
             Input::MessagesRead(read) => return self.read(read),
             Input::MessagesAck(ack) => return Ok(self.ack(ack)?.into()),
+            Input::RunsProgress(progress) => return Ok(self.report_progress(progress)?.into()),
+            Input::RunsRetry(retry) => return Ok(self.retry(retry)?.into()),
+            Input::RunsAttach(attach) => return Ok(self.attach(attach)?.into()),
+            Input::RunsWatch(watch) => return self.watch_run(watch),
+            Input::MessagesWithdraw(withdraw) => (self.withdraw(withdraw)?, None),
             Input::ThreadsOpen(open) => (self.open_thread(open)?, None),
             Input::MessagesSend(send) => self.send(send, call.echoes).map(|(json, sent)| (json, Some(sent)))?,
             Input::HandoffRequest(request) => (self.request_handoff(request)?, None),

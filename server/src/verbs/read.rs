@@ -84,7 +84,7 @@ impl Verbs<'_> {
             Some(id) => {
                 let (request, run) =
                     self.visible_run(id, matches!(read.r#box, Some(MailBox::All | MailBox::Thread)))?;
-                (run.status == RunStatus::Started).then_some(Topic::Run(request.id.key))
+                run.is_open().then_some(Topic::Run(request.origin))
             }
             // Only a send can add to these.
             None if is_own_mail(read) && asked.has_status(MessageStatus::Sent as u8) => {
@@ -114,12 +114,16 @@ impl Verbs<'_> {
     /// The first keys that meet any of the queries, in the read's order.
     pub(super) fn keys(&self, read: &MessagesRead, queries: &[Query]) -> Vec<Key> {
         if let Some(text) = &read.id {
-            let meets = |id: &Id| {
-                queries.iter().any(|query| {
-                    self.id_at(query.listing, id.key) == Some(*id) && self.records.matches(query, id.key) == Some(true)
-                })
+            let meeting = |query: &Query| {
+                let id = match query.listing {
+                    Listing::Threads | Listing::Handoffs => {
+                        Id::parse(text, self.caller.org).filter(|id| self.id_at(query.listing, id.key) == Some(*id))?
+                    }
+                    _ => self.records.find_message(self.caller.org, text)?.id,
+                };
+                (self.records.matches(query, id.key) == Some(true)).then_some(id.key)
             };
-            return Vec::from_iter(Id::parse(text, self.caller.org).filter(meets).map(|id| id.key));
+            return Vec::from_iter(queries.iter().find_map(meeting));
         }
         // The caller's other calls in the group may ack, mark or take the first rows. One fetch is to serve them all.
         let page = |query: &Query| {
@@ -128,7 +132,7 @@ impl Verbs<'_> {
             self.records.page(&Query { limit, ..*query }, query.limit, self.was_empty)
         };
         let mut keys: Vec<Key> = queries.iter().flat_map(page).collect();
-        if queries.len() > 1 && read.order != Some(Order::Tier) {
+        if queries.len() > 1 && queries[0].tier.is_none() {
             keys.sort_unstable_by_key(|key| if read.order == Some(Order::Newest) { -key } else { *key });
             keys.dedup();
         }
@@ -157,7 +161,7 @@ impl Verbs<'_> {
             }
             Listing::Runs | Listing::FreeRuns(_) => {
                 let request = records.message(key)?;
-                Some((request.id, to_text(&views::run(records, request, request.run?, with_bodies))))
+                Some((request.id, to_text(&views::run(records, request, request.run.as_ref()?, with_bodies))))
             }
         };
         row.filter(|_| records.ready().is_ok())
@@ -198,6 +202,12 @@ impl Verbs<'_> {
             name => name.map(|name| self.addressee(name)).transpose()?,
         };
         let recipient = read.to.as_deref().map(|name| self.addressee(name)).transpose()?;
+        let sees_all = read.r#box == Some(MailBox::All);
+        let parent = read
+            .parent
+            .as_deref()
+            .map(|id| self.visible_run(id, sees_all).map(|(request, _)| request.origin))
+            .transpose()?;
         let (org, newest_first) = (self.caller.org, read.order == Some(Order::Newest));
         let (mut above, mut below) =
             if newest_first && after != org { (org, after) } else { (after, org + KEYS_PER_ORG) };
@@ -211,6 +221,7 @@ impl Verbs<'_> {
             recipient,
             statuses,
             tier: read.tier,
+            parent,
             above,
             below,
             newest_first,
@@ -223,6 +234,12 @@ impl Verbs<'_> {
         let me = Some(self.caller.agent);
         if is_own_mail(read) && read.status.is_none() {
             asked.statuses = Query::UNACKED;
+        }
+        if asked.listing == Listing::Messages && !matches!(read.r#box, Some(MailBox::Sent | MailBox::All)) {
+            asked.statuses &= !(1 << MessageStatus::Delayed as u8);
+            if asked.statuses == 0 {
+                return Err(rejected("Delayed mail is shown only to its sender, with `box: \"sent\"`."));
+            }
         }
         let from_me = (asked.sender.or(me) == me).then_some(Query { sender: me, ..asked });
         let to_me = (asked.recipient.or(me) == me).then_some(Query { recipient: me, ..asked });

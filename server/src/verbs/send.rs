@@ -4,22 +4,32 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sortroom_core::json::{Members, to_text};
 use sortroom_core::postoffice::Verb;
-use sortroom_core::postoffice::wire::{Intent, MessagesSend, Recipients, RunStatus, SendIntent};
+use sortroom_core::postoffice::wire::{Attachment, Intent, MessagesSend, Recipients, RunStatus, SendIntent};
 
+use super::children::Place;
 use super::message::{Content, Draft, shown_new};
 use super::{Ruling, Verbs, add_field};
 use crate::Scope;
 use crate::id::SYSTEM;
-use crate::limits::{MAX_ANSWER_BYTES, MAX_RECIPIENTS, MAX_UNACKED};
+use crate::limits::{MAX_ANSWER_BYTES, MAX_RECIPIENTS, MAX_UNACKED, wants_list};
 use crate::records::Unready;
 use crate::refusal::{Refusal, quoted};
-use crate::store::{Id, Key, Message, Receipt, Run};
+use crate::store::{AlarmKey, Chore, Details, Id, Key, Message, Receipt, Run};
 use crate::time::iso;
 
 /// All of a send's reply that a repeat of the call cannot supply, so that its receipt needs no message: the time; the
-/// thread's key and nonce; each copy's key, nonce and recipient; those who were offline; and an outcome's whole `doc`.
+/// thread's key and nonce; each copy's key, nonce and recipient; those who were offline; the whole `doc` of an outcome or a
+/// child; and the attachments.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Sent(i64, Key, i64, Vec<(Key, i64, Key)>, Vec<Key>, Option<Box<RawValue>>);
+pub(super) struct Sent(
+    i64,
+    Key,
+    i64,
+    Vec<(Key, i64, Key)>,
+    Vec<Key>,
+    Option<Box<RawValue>>,
+    #[serde(default)] Vec<Attachment>,
+);
 
 fn rejected(detail: impl Into<String>) -> Refusal {
     Refusal::rejected(Verb::MessagesSend, detail)
@@ -28,9 +38,14 @@ fn rejected(detail: impl Into<String>) -> Refusal {
 impl Verbs<'_> {
     /// The reply, and what to remember of it.
     pub(super) fn send(&mut self, send: &MessagesSend, echoes: bool) -> Ruling<(String, Sent)> {
-        let (thread, messages) = match send.outcome {
-            Some(outcome) => self.end_run(send, outcome).map(|(thread, told)| (thread, vec![told]))?,
-            None => self.post_copies(send)?,
+        let files = self.attachable(send.attachments.as_deref().unwrap_or_default())?;
+        let place = send.parent.as_deref().map(|parent| self.place(parent, send, &files)).transpose()?;
+        let attachments: Vec<_> = files.into_iter().map(|file| file.attachment).collect();
+        let one = |(thread, message)| (thread, vec![message]);
+        let (thread, messages) = match (send.outcome, place) {
+            (Some(outcome), _) => self.end_run(send, outcome, &attachments).map(one)?,
+            (None, Some(place)) => self.post_child(send, place, &attachments).map(one)?,
+            (None, None) => self.post_copies(send, None, &attachments)?,
         };
         let is_online = |agent: &Key| {
             self.records.agent(*agent).is_some_and(|agent| self.presence.is_online(agent, self.records.now))
@@ -49,8 +64,8 @@ impl Verbs<'_> {
             &offline,
         );
         let copies = messages.iter().map(|message| (message.id.key, message.id.nonce, message.recipient)).collect();
-        let doc = send.outcome.and_then(|_| RawValue::from_string(docs[0].into()).ok());
-        Ok((reply, Sent(self.records.now.wall, thread.key, thread.nonce, copies, offline, doc)))
+        let doc = draws_on_run(send).then(|| RawValue::from_string(docs[0].into()).ok()).flatten();
+        Ok((reply, Sent(self.records.now.wall, thread.key, thread.nonce, copies, offline, doc, attachments)))
     }
 
     /// The reply that the first attempt got, whatever has become of its messages since.
@@ -65,9 +80,10 @@ impl Verbs<'_> {
             };
             return if wants_list(send) { Some(reply.clone()) } else { first() };
         }
-        let Sent(at, key, nonce, copies, offline, doc) = serde_json::from_str(receipt.sent.as_deref()?).ok()?;
-        let (draft, created_at) = (self.draft(send, Id { key, nonce }, at), iso(at));
-        let docs: Vec<String> = match doc.filter(|_| send.outcome.is_some()) {
+        let Sent(at, key, nonce, copies, offline, doc, attachments) =
+            serde_json::from_str(receipt.sent.as_deref()?).ok()?;
+        let (draft, created_at) = (self.draft(send, Id { key, nonce }, at, &attachments), iso(at));
+        let docs: Vec<String> = match doc.filter(|_| draws_on_run(send)) {
             Some(doc) => vec![doc.get().into()],
             None => copies
                 .iter()
@@ -84,9 +100,10 @@ impl Verbs<'_> {
     }
 
     fn reply(&self, send: &MessagesSend, docs: &[&str], body: Option<&str>, offline: &[Key]) -> String {
-        let mut reply = [r#"{"message":"#, &shown_new(docs.first().unwrap_or(&""), body), "}"].concat();
+        let is_delayed = send.delay_ms > Some(0);
+        let mut reply = [r#"{"message":"#, &shown_new(docs.first().unwrap_or(&""), is_delayed, body), "}"].concat();
         if wants_list(send) {
-            let all: Vec<_> = docs.iter().map(|doc| shown_new(doc, None)).collect();
+            let all: Vec<_> = docs.iter().map(|doc| shown_new(doc, is_delayed, None)).collect();
             add_field(&mut reply, "messages", &format!("[{}]", all.join(",")));
         }
         if !offline.is_empty() {
@@ -96,11 +113,14 @@ impl Verbs<'_> {
         reply
     }
 
-    fn draft<'a>(&self, send: &'a MessagesSend, thread: Id, now: i64) -> Draft<'a> {
+    fn draft<'a>(&self, send: &'a MessagesSend, thread: Id, now: i64, attachments: &'a [Attachment]) -> Draft<'a> {
         let content = Content {
             reply_to: send.reply_to.as_deref().and_then(|id| Id::parse(id, self.caller.org)),
             deadline_ms: send.deadline_ms,
-            deadline_at: send.deadline_ms.map(|ms| iso(now + ms as i64)),
+            deadline_at: deadline_at(send, now).map(iso),
+            deliver_at: due_at(send, now).map(iso),
+            retries: send.retries,
+            attachments,
             ..written_by_sender(send)
         };
         let intent = match send.intent {
@@ -111,7 +131,27 @@ impl Verbs<'_> {
         Draft { thread, sender: self.caller.agent, intent, content, body: None }
     }
 
-    fn post_copies(&mut self, send: &MessagesSend) -> Ruling<(Id, Vec<Message>)> {
+    /// Posts a child, or finds the one that an earlier attempt of its parent posted.
+    fn post_child(&mut self, send: &MessagesSend, place: Place, attachments: &[Attachment]) -> Ruling<(Id, Message)> {
+        let (thread, child) = match &place.earlier {
+            Some(child) => {
+                let thread = self.records.thread(child.thread).ok_or(Unready)?.id;
+                self.records.ready().map(|()| (thread, child.clone()))?
+            }
+            None => {
+                self.post_copies(send, Some(&place), attachments).map(|(thread, mut one)| (thread, one.remove(0)))?
+            }
+        };
+        place.fill(self.records, &child, send.awaited == Some(true));
+        Ok((thread, child))
+    }
+
+    fn post_copies(
+        &mut self,
+        send: &MessagesSend,
+        place: Option<&Place>,
+        attachments: &[Attachment],
+    ) -> Ruling<(Id, Vec<Message>)> {
         let answered = send.reply_to.as_deref().map(|id| self.answered(id)).transpose()?;
         let recipients = self.recipients(send.to.as_ref(), answered)?;
         if recipients.len() > 1 && recipients.len() * to_text(&written_by_sender(send)).len() > MAX_ANSWER_BYTES {
@@ -135,19 +175,32 @@ impl Verbs<'_> {
 
         let now = self.records.now.wall;
         let body = long_text(send).map(|body| self.records.add_body(self.caller.org, to_text(body)));
-        let draft = Draft { body, ..self.draft(send, thread, now) };
+        let mut draft = Draft { body, ..self.draft(send, thread, now, attachments) };
+        let due_at = due_at(send, now);
+        let deadline_at = deadline_at(send, now).into_iter().chain(place.map(|place| place.deadline_at)).min();
+        if let (Some(place), Some(deadline_at), content) = (place, deadline_at, &mut draft.content) {
+            (content.parent, content.traceparent) =
+                (Some(place.parent), content.traceparent.or(place.traceparent.as_deref()));
+            content.deadline_ms = Some((deadline_at - due_at.unwrap_or(now)).max(1) as u64);
+            content.deadline_at = Some(iso(deadline_at));
+        }
         let post = |recipient| {
             let message = draft.post(self.records, recipient);
-            if let Some(deadline_at) = send.deadline_ms.map(|ms| now + ms as i64) {
+            due_at.inspect(|at| self.records.set_alarm(AlarmKey(message.origin, Chore::Deliver), *at, 0));
+            if let Some(deadline_at) = deadline_at {
                 let run = Run {
                     status: RunStatus::Started,
+                    tier: message.tier,
                     deadline_at,
                     attempts: 0,
                     lease: None,
+                    due_at,
+                    parent: place.map(|place| place.parent.key),
                     ended_at: None,
                     text: None,
+                    details: Details { retries: send.retries.unwrap_or(0), ..Details::default() },
                 };
-                self.records.put_run(&message, run);
+                self.records.put_run(message.id.key, run);
             }
             message
         };
@@ -156,8 +209,10 @@ impl Verbs<'_> {
 
     /// A message can be answered by anyone who may read it.
     fn answered(&self, id: &str) -> Result<&Message, Refusal> {
-        let may_read =
-            |message: &&Message| self.records.thread(message.thread).is_some_and(|thread| self.may_read(thread));
+        let may_read = |message: &&Message| {
+            self.records.thread(message.thread).is_some_and(|thread| self.may_read(thread))
+                && (!message.is_delayed || message.sender == self.caller.agent)
+        };
         self.records.find_message(self.caller.org, id).filter(may_read).ok_or_else(|| {
             Refusal::new(404, "unknown_message", format!("There is no message {} in your threads.", quoted(id)))
         })
@@ -209,8 +264,17 @@ impl Verbs<'_> {
     }
 }
 
-fn wants_list(send: &MessagesSend) -> bool {
-    !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*"))
+fn due_at(send: &MessagesSend, now: i64) -> Option<i64> {
+    send.delay_ms.filter(|ms| *ms > 0).map(|ms| now + ms as i64)
+}
+
+fn deadline_at(send: &MessagesSend, now: i64) -> Option<i64> {
+    send.deadline_ms.map(|ms| due_at(send, now).unwrap_or(now) + ms as i64)
+}
+
+/// Whether its message has fields that come from a run, and not from the call.
+fn draws_on_run(send: &MessagesSend) -> bool {
+    send.outcome.is_some() || send.parent.is_some()
 }
 
 /// An answer may come as the summary alone. It then serves as the body too, so that readers look in one place.
@@ -226,6 +290,7 @@ pub(super) fn written_by_sender(send: &MessagesSend) -> Content<'_> {
         expected_output: send.expected_output.as_deref(),
         tier: send.tier,
         meta: send.meta.as_ref(),
+        traceparent: send.traceparent.as_deref(),
         ..Content::default()
     }
 }

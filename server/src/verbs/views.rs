@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 use sortroom_core::json::Json;
-use sortroom_core::postoffice::wire::{self, RunStatus};
+use sortroom_core::postoffice::wire::{self, RunStatus, Tier};
 
 use crate::records::Records;
-use crate::store::{Handoff, Key, Message, Run, Thread};
+use crate::store::{Handoff, Id, Key, Message, Run, Thread};
 use crate::time::iso;
 
 /// In the order in which they joined.
@@ -48,6 +48,10 @@ pub struct Asked {
     thread: String,
     pub summary: String,
     pub meta: Option<Json>,
+    pub traceparent: Option<String>,
+    created_at: String,
+    parent: Option<String>,
+    tier: Option<Tier>,
 }
 
 impl Asked {
@@ -56,22 +60,36 @@ impl Asked {
     }
 }
 
-pub fn run(records: &Records, request: &Message, run: Run, with_text: bool) -> wire::Run {
-    let Asked { thread, summary, meta } = Asked::in_request(request);
+pub fn run(records: &Records, request: &Message, run: &Run, with_text: bool) -> wire::Run {
+    let (Asked { thread, summary, meta, created_at, parent, tier, .. }, details) =
+        (Asked::in_request(request), &run.details);
     let text = || records.body(run.text).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     wire::Run {
-        id: request.id.to_string(),
+        id: request.known_id().to_string(),
         thread,
         from: records.name_of(request.sender).into(),
         to: records.name_of(request.recipient).into(),
         summary,
         status: run.status,
-        created_at: iso(request.created_at),
+        created_at,
         deadline_at: iso(run.deadline_at),
         ended_at: run.ended_at.map(iso),
         attempts: run.attempts as u32,
         text: (run.status == RunStatus::Delivered && with_text).then(text),
         error: (run.status == RunStatus::Failed).then(text),
         meta,
+        tier,
+        stage: run.stage(),
+        stage_since: run.is_open().then(|| iso(details.stage_since.unwrap_or(request.created_at))),
+        due_at: run.due_at.map(iso),
+        progress: details.progress.clone(),
+        parent,
+        has_children: details.has_children.then_some(true),
+        retries: (details.retries > 0).then_some(details.retries),
+        retried: (details.retries > 0).then_some(details.retried),
+        last_error: details.last_error.clone(),
+        attachments: Some(details.attachments.clone()).filter(|attachments| !attachments.is_empty()),
+        outcome_message: details.outcome.map(|(key, nonce)| Id { key, nonce }.to_string()),
+        version: Some(details.version),
     }
 }

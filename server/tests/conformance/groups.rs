@@ -9,7 +9,9 @@ use crate::office::{AGENTS, Office, answer, delegation, send};
 
 /// Without what is drawn at random for each database.
 fn essence(value: &Value) -> Value {
-    let is_drawn = |name: &str| ["id", "thread", "reply_to", "handoff", "lease", "cursor", "detail"].contains(&name);
+    let is_drawn = |name: &str| {
+        ["id", "thread", "reply_to", "outcome_message", "handoff", "lease", "cursor", "detail"].contains(&name)
+    };
     match value {
         Value::Array(items) => items.iter().map(essence).collect(),
         Value::Object(fields) => {

@@ -1,8 +1,11 @@
 //! What every store must do. It runs on SQLite, or on the PostgreSQL at `SORTROOM_TEST_POSTGRES` if that is set.
 
+mod delays;
 mod groups;
 mod leases;
 mod mail;
 mod model;
 mod office;
+mod retries;
 mod servers;
+mod trees;

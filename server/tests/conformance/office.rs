@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::process::Command;
+use std::time::Duration;
 
 use futures_channel::oneshot::Receiver;
 use serde_json::{Value, json};
@@ -9,6 +10,7 @@ use sortroom_server::Reply;
 use sortroom_server::admin::NewToken;
 use sortroom_server::call::Request;
 use sortroom_server::engine::{Engine, Job};
+use sortroom_server::prune::Prune;
 use sortroom_server::store::{self, Opening, Store};
 use tempfile::TempDir;
 
@@ -141,12 +143,51 @@ pub fn answer(reply: &mut Receiver<Reply>) -> Option<(u16, Value)> {
 
 /// A send to bob, with `more` fields or other values.
 pub fn send(thread: &Value, more: Value) -> Value {
-    let mut call = json!({"verb": "messages.send", "thread": thread, "to": "bob", "summary": "Hello"});
-    call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    call
+    with(json!({"verb": "messages.send", "thread": thread, "to": "bob", "summary": "Hello"}), more)
 }
 
 /// A request that starts a run.
 pub fn delegation(thread: &Value, deadline_ms: i64) -> Value {
     send(thread, json!({"intent": "request", "deadline_ms": deadline_ms}))
+}
+
+/// `call` with `more` fields or other values.
+pub fn with(mut call: Value, more: Value) -> Value {
+    call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    call
+}
+
+impl Office {
+    /// The id of the message that the send makes.
+    #[track_caller]
+    pub fn sent(&mut self, agent: &str, call: Value) -> Value {
+        self.ok(agent, call)["message"]["id"].take()
+    }
+
+    /// The request of the agent's next run, or null.
+    pub fn take_run(&mut self, agent: &str) -> Value {
+        self.ok(agent, json!({"verb": "messages.read", "lease_ms": 1000, "limit": 1}))["messages"]
+            .get(0)
+            .cloned()
+            .into()
+    }
+
+    pub fn run(&mut self, id: &Value) -> Value {
+        self.ok("observer", json!({"verb": "runs.watch", "run": id}))["run"].take()
+    }
+
+    pub fn end(&mut self, agent: &str, run: &Value, outcome: &str) {
+        self.ok(agent, json!({"verb": "messages.send", "reply_to": run, "outcome": outcome, "body": "Text"}));
+    }
+
+    /// The summaries of the agent's unacked mail.
+    pub fn unacked(&mut self, agent: &str) -> Vec<Value> {
+        let page = self.ok(agent, json!({"verb": "messages.read", "peek": true, "limit": 100}));
+        page["messages"].as_array().unwrap().iter().map(|message| message["summary"].clone()).collect()
+    }
+
+    pub fn prune(&mut self) -> u64 {
+        let prune = Prune { now: self.now, ..Prune::older_than(Duration::ZERO) };
+        self.engines[0].admin().prune(&prune, |_| {}).unwrap().messages
+    }
 }

@@ -26,6 +26,11 @@ fn main() -> anyhow::Result<()> {
         wire::MessagesAck,
         wire::HandoffRequest,
         wire::HandoffRespond,
+        wire::MessagesWithdraw,
+        wire::RunsProgress,
+        wire::RunsRetry,
+        wire::RunsAttach,
+        wire::RunsWatch,
         delegation::Delegate,
     ];
     let outputs = definitions![
@@ -36,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         wire::ThreadsPage,
         wire::HandoffsPage,
         wire::RunsPage,
+        wire::RunReply,
         wire::HandoffReply,
         wire::HandoffResponseReply,
         delegation::DetachedDelegationReceipt,

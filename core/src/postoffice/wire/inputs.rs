@@ -81,6 +81,22 @@ records! {
         pub deadline_ms: u64,
         /// Ends the run that `reply_to` names.
         pub outcome: Outcome,
+        /// Stores it now and delivers it this much later. A run's deadline counts from then.
+        pub delay_ms: u64,
+        /// How many times a run is tried again after its handler throws. Default 0.
+        pub retries: u32,
+        /// The ids of uploaded files.
+        pub attachments: Vec<String>,
+        /// A W3C trace context, which a run's children inherit.
+        pub traceparent: String,
+        /// Starts a child of this run, which the caller was given.
+        pub parent: String,
+        /// With `parent`: the lease under which the caller is working on it.
+        pub lease: String,
+        /// With `parent`: what the child is known by when its parent is run again, in place of its content.
+        pub key: String,
+        /// With `parent`: its handler waits for this child, whose outcome is therefore no mail.
+        pub awaited: bool,
         /// A repeat with this key within 24 hours returns the first success. Generated if unset.
         pub idempotency_key: String,
     }
@@ -106,6 +122,8 @@ records! {
         pub to: String,
         /// Only unacked mail of this tier.
         pub tier: Tier,
+        /// Only the runs that are children of this one.
+        pub parent: String,
         pub order: Order,
         /// `false` leaves out each message's `body` and each run's `text`.
         pub bodies: bool,
@@ -123,6 +141,15 @@ records! {
     pub struct MessagesAck {
         /// The message's id.
         pub message: String,
+    }
+
+    #[derive(Default)]
+    pub struct MessagesWithdraw {
+        /// The id of a delayed message that the caller sent.
+        pub message: String,
+        optional:
+        /// A repeat with this key within 24 hours returns the first success. Generated if unset.
+        pub idempotency_key: String,
     }
 
     #[derive(Default)]

@@ -1,12 +1,14 @@
-//! What the seven verbs take and give. The TypeScript and Python types are generated from these.
+//! What the verbs take and give. The TypeScript and Python types are generated from these.
 
 mod inputs;
 mod replies;
 mod rows;
+mod runs;
 
 pub use inputs::*;
 pub use replies::*;
 pub use rows::*;
+pub use runs::*;
 
 /// Declares structs that cross the wire. Fields after `optional:` are `Option`s that are left out when unset.
 macro_rules! records {

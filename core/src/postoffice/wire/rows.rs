@@ -16,7 +16,7 @@ words! {
     }
 
     // The server stores each of the three statuses as its place in its list, so their orders must stay.
-    pub enum MessageStatus { Sent = "sent", Read = "read", Acked = "acked" }
+    pub enum MessageStatus { Sent = "sent", Read = "read", Acked = "acked", Delayed = "delayed" }
 
     pub enum HandoffStatus {
         Open = "open",
@@ -27,6 +27,9 @@ words! {
     }
 
     pub enum RunStatus { Started = "started", Delivered = "delivered", Failed = "failed", Cancelled = "cancelled" }
+
+    /// Where an open run is. `waiting` is for its children.
+    pub enum Stage { Queued = "queued", Working = "working", Waiting = "waiting", Delayed = "delayed" }
 
     /// How a run ended.
     pub enum Outcome { Delivered = "delivered", Failed = "failed", Cancelled = "cancelled" }
@@ -87,8 +90,33 @@ records! {
         pub handoff: String,
         /// In a read with `lease_ms` or `renew`.
         pub lease: String,
-        /// Beside `lease`: how many times the run has been taken, this time included.
+        /// Beside `lease`: 1, and the lapses and retries that have been counted against the run.
         pub attempts: u32,
+        pub retries: u32,
+        /// Beside `lease`: how many of its `retries` the run has used.
+        pub retried: u32,
+        /// When a delayed message is, or was, due.
+        pub deliver_at: String,
+        /// The run whose child this request starts.
+        pub parent: String,
+        pub traceparent: String,
+        pub attachments: Vec<Attachment>,
+    }
+
+    pub struct Attachment {
+        pub id: String,
+        /// Only text, and never a path.
+        pub name: String,
+        pub r#type: String,
+        /// In bytes.
+        pub size: u64,
+    }
+
+    pub struct Progress {
+        pub text: String,
+        pub at: String,
+        optional:
+        pub data: Json,
     }
 
     pub struct Thread {
@@ -133,5 +161,26 @@ records! {
         /// The reason, on `failed` only.
         pub error: String,
         pub meta: Json,
+        pub tier: Tier,
+        /// Until it has ended.
+        pub stage: Stage,
+        pub stage_since: String,
+        /// When a delayed run is due.
+        pub due_at: String,
+        /// The latest that its handler gave.
+        pub progress: Progress,
+        pub parent: String,
+        pub has_children: bool,
+        pub retries: u32,
+        /// How many of them it has used.
+        pub retried: u32,
+        /// The last throw that was tried again.
+        pub last_error: String,
+        /// Its outcome's.
+        pub attachments: Vec<Attachment>,
+        /// The id of the message that tells how it ended.
+        pub outcome_message: String,
+        /// Goes up with each change.
+        pub version: u64,
     }
 }

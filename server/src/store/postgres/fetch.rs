@@ -39,6 +39,9 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
         threads,
         last_messages,
         messages,
+        moves,
+        steps,
+        alarms,
         bodies,
         handoffs,
         receipts,
@@ -85,14 +88,27 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
             last_messages,
         ),
         for_each_bounded(
-            "SELECT m.key, nonce, m.thread, m.sender, m.recipient, created_at, body, doc, coalesce(tier, 2),
-               coalesce(pending.read_at, acks.read_at), acked_at,
-               status, deadline_at, attempts, lease, lease_ms, lease_ends_at, ended_at, text, length(doc) AS size
+            "SELECT m.key, nonce, m.thread, m.sender, m.recipient, created_at, body, doc, coalesce(pending.tier, delayed_tier, 2),
+               coalesce(pending.read_at, acks.read_at), acked_at, coalesce(origin, m.key), delayed_tier IS NOT NULL,
+               status, runs.tier, deadline_at, attempts, lease, lease_ms, lease_ends_at, due_at, parent, ended_at, text, details,
+               length(doc) AS size
              FROM messages AS m
                LEFT JOIN LATERAL (SELECT * FROM pending WHERE recipient = m.recipient AND position = m.key OFFSET 0) AS pending ON true
                LEFT JOIN acks ON acks.key = asked.key LEFT JOIN runs ON runs.key = asked.key
              WHERE m.key = asked.key",
             messages,
+        ),
+        for_each("SELECT key FROM messages WHERE origin = asked.key", moves),
+        Statement::for_all(
+            "SELECT place, found.* FROM unnest($1, $2, $3) WITH ORDINALITY AS asked (parent, hash, ordinal, place), LATERAL (
+               SELECT a, b, c FROM steps WHERE parent = asked.parent AND hash = asked.hash AND ordinal = asked.ordinal OFFSET 0
+             ) AS found",
+            steps.iter().map(|key| values![key.0, key.1, key.2]),
+        ),
+        Statement::for_all(
+            "SELECT place, found.* FROM unnest($1, $2) WITH ORDINALITY AS asked (key, chore, place),
+               LATERAL (SELECT at, mark FROM alarms WHERE key = asked.key AND chore = asked.chore OFFSET 0) AS found",
+            alarms.iter().map(|key| values![key.0, key.1 as i64]),
         ),
         for_each_bounded("SELECT key, json, length(json) AS size FROM bodies WHERE key = asked.key", bodies),
         for_each(
@@ -167,6 +183,9 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
     })?;
     let last_messages = answers.one_each(lookups.last_messages.len(), |row| row.get())?;
     let messages = answers.bounded(message)?;
+    let moves = answers.one_each(lookups.moves.len(), |row| row.get())?;
+    let steps = answers.one_each(lookups.steps.len(), |row| Ok(Some([row.get()?, row.get()?, row.get()?])))?;
+    let alarms = answers.one_each(lookups.alarms.len(), |row| Ok(Some(Alarm { at: row.get()?, mark: row.get()? })))?;
     let bodies = answers.bounded(|_, row| Ok(row.text()?.into()))?;
     let mut handoffs = answers.one_each(lookups.handoffs.len(), |row| handoff(row).map(Some))?;
     answers.fill(&mut handoffs, |handoff, row| {
@@ -190,6 +209,9 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
         threads,
         last_messages,
         messages,
+        moves,
+        steps,
+        alarms,
         bodies,
         handoffs,
         receipts,
@@ -233,13 +255,40 @@ fn handoff(row: &mut Columns) -> StoreResult<Handoff> {
 fn message(key: Key, row: &mut Columns) -> StoreResult<Message> {
     let (id, thread, sender, recipient) = (Id { key, nonce: row.get()? }, row.get()?, row.get()?, row.get()?);
     let (created_at, body, doc, tier) = (row.get()?, row.get()?, row.text()?.into(), word_at(Tier::ALL, row.get()?)?);
-    let (read_at, acked_at) = (row.get()?, row.get()?);
-    let run = row.get::<Option<i64>>()?.map(|status| run(status, row)).transpose()?;
-    Ok(Message { id, thread, sender, recipient, created_at, body, doc, tier, read_at, acked_at, run })
+    let (read_at, acked_at, origin, is_delayed) = (row.get()?, row.get()?, row.get()?, row.get()?);
+    let run = row.get::<Option<i64>>()?.map(|status| run(status, row)).transpose()?.map(Into::into);
+    Ok(Message {
+        id,
+        origin,
+        is_delayed,
+        thread,
+        sender,
+        recipient,
+        created_at,
+        body,
+        doc,
+        tier,
+        read_at,
+        acked_at,
+        run,
+    })
 }
 
 fn run(status: i64, row: &mut Columns) -> StoreResult<Run> {
-    let (status, deadline_at, attempts) = (word_at(RunStatus::ALL, status)?, row.get()?, row.get()?);
+    let (status, tier) = (word_at(RunStatus::ALL, status)?, word_at(Tier::ALL, row.get()?)?);
+    let (deadline_at, attempts) = (row.get()?, row.get()?);
     let lease = Lease::of(row.get()?, row.get()?, row.get()?);
-    Ok(Run { status, deadline_at, attempts, lease, ended_at: row.get()?, text: row.get()? })
+    let (due_at, parent, ended_at, text) = (row.get()?, row.get()?, row.get()?, row.get()?);
+    Ok(Run {
+        status,
+        tier,
+        deadline_at,
+        attempts,
+        lease,
+        due_at,
+        parent,
+        ended_at,
+        text,
+        details: Details::parse(row.text()?)?,
+    })
 }

@@ -12,7 +12,13 @@ use crate::store::{Announcement, Opening, StoreError, StoreResult};
 
 const MIGRATIONS: &[(&str, &str)] = &[
     ("V1__create", include_str!("../../../migrations/postgres/1.sql")),
-    ("V2__write_messages_once", include_str!("../../../migrations/postgres/2.sql")),
+    (
+        "V2__write_messages_once",
+        concat!(
+            include_str!("../../../migrations/postgres/2.sql"),
+            include_str!("../../../migrations/postgres/2-runs.sql"),
+        ),
+    ),
 ];
 const MIGRATION_LOCK: i64 = -1;
 

@@ -5,19 +5,16 @@
 
 use sortroom_core::postoffice::wire::{HandoffStatus, MessageStatus, RunStatus};
 
-use super::statement::{Statement, values};
-use crate::id::org_of;
+use super::statement::Statement;
 use crate::store::{Listing, Query};
 
+/// Of a message joined with `pending`.
+pub const STATUS: &str =
+    "CASE WHEN delayed_tier IS NOT NULL THEN 3 WHEN position IS NULL THEN 2 WHEN read_at IS NULL THEN 0 ELSE 1 END";
 const INDEXED: &str = "greatest($1, (SELECT indexed FROM counters WHERE key = $7))";
 
 pub fn query(query: &Query) -> Statement {
-    let Query { thread, sender, recipient, above, below, .. } = *query;
-    let sixth = if let Listing::FreeRuns(now) = query.listing { Some(now) } else { query.tier.map(|tier| tier as i64) };
-    Statement::with(
-        ranges(query).join(" UNION ALL "),
-        values![above, below, thread, sender, recipient, sixth, org_of(above), query.limit as i64],
-    )
+    Statement::with(ranges(query).join(" UNION ALL "), query.values().map(Into::into))
 }
 
 fn ranges(query: &Query) -> Vec<String> {
@@ -28,7 +25,7 @@ fn ranges(query: &Query) -> Vec<String> {
     let range = |key: &str, zeros: usize, table: &str, above: &str, conditions: &str| {
         let order = format!("{key}{}", " + 0".repeat(zeros));
         format!(
-            "(SELECT {key} FROM {table} WHERE {order} > {above} AND {order} < $2{conditions} ORDER BY {order}{direction} LIMIT $8)"
+            "(SELECT {key} FROM {table} WHERE {order} > {above} AND {order} < $2{conditions} ORDER BY {order}{direction} LIMIT $9)"
         )
     };
     // The first `indexed` of the columns are the index's.
@@ -53,9 +50,13 @@ fn ranges(query: &Query) -> Vec<String> {
         Listing::Handoffs => {
             by_status(if query.recipient.is_some() { "offers" } else { "handoffs" }, HandoffStatus::ALL.len())
         }
+        Listing::Runs if query.parent.is_some() => {
+            let conditions = |status| format!("{} AND parent = $8 AND status = {status}", filters(0));
+            statuses(RunStatus::ALL.len()).map(|status| range("key", 5, "runs", "$1", &conditions(status))).collect()
+        }
         Listing::Runs => by_status("runs", RunStatus::ALL.len()),
         Listing::FreeRuns(_) => {
-            let free = " AND recipient = $5 AND status = 0 AND lease_ends_at IS NULL AND deadline_at + 0 > $6";
+            let free = " AND recipient = $5 AND tier = $6 AND status = 0 AND lease_ends_at IS NULL AND due_at IS NULL AND deadline_at + 0 > $8";
             vec![range("key", 4, "runs", "$1", &(filters(0) + free))]
         }
         Listing::Messages if query.is_all_pending() => {
@@ -67,19 +68,17 @@ fn ranges(query: &Query) -> Vec<String> {
         Listing::Messages => {
             let indexed = statuses(MessageStatus::ALL.len()).map(|status| {
                 let (zeros, conditions) = match columns.len() {
-                    0 if status == MessageStatus::Acked as u8 => (0, String::new()),
+                    0 if status >= MessageStatus::Acked as u8 => (0, String::new()),
                     1 if query.tier.is_some() => (3, filters(1) + " AND tier = $6"),
                     count => (count.min(2) + 1, filters(2) + tier),
                 };
                 range("key", zeros, "history", "$1", &format!("{conditions} AND status = {status}"))
             });
             // The few messages that history does not have yet are walked.
-            let status = "CASE WHEN position IS NULL THEN 2 WHEN read_at IS NULL THEN 0 ELSE 1 END";
-            let conditions = format!("{}{tier} AND {} >> {status} & 1 = 1", filters(0), query.statuses);
+            let conditions = format!("{}{tier} AND {} >> {STATUS} & 1 = 1", filters(0), query.statuses);
             let unindexed = match query.is_pending() {
                 true => {
-                    let tables =
-                        "pending, LATERAL (SELECT thread, sender FROM messages WHERE key = position OFFSET 0) AS m";
+                    let tables = "pending, LATERAL (SELECT thread, sender, delayed_tier FROM messages WHERE key = position OFFSET 0) AS m";
                     range("position", 0, tables, INDEXED, &(conditions + " AND recipient = $5"))
                 }
                 false => {

@@ -1,11 +1,19 @@
 //! Writes a group's changes, with one statement for each kind.
 
-use super::statement::{Statement, values};
+use super::pages::STATUS;
+use super::statement::{Statement, Value, values};
 use crate::id::org_of;
 use crate::store::*;
 
 pub fn statements(changes: &Changes) -> impl Iterator<Item = Statement> + use<> {
-    let all = [directory(changes), threads(changes), mail(changes), index(&changes.to_index), deletions(changes)];
+    let all = [
+        directory(changes),
+        threads(changes),
+        mail(changes),
+        runs(changes),
+        index(&changes.to_index),
+        deletions(changes),
+    ];
     all.into_iter().flatten().filter(|statement| !statement.is_idle)
 }
 
@@ -74,9 +82,9 @@ fn mail(changes: &Changes) -> Vec<Statement> {
     vec![
         Statement::for_all("INSERT INTO bodies SELECT * FROM unnest($1, $2)", changes.bodies.iter().map(|(key, json)| values![*key, &**json])),
         Statement::for_all(
-            "INSERT INTO messages (key, nonce, thread, sender, recipient, created_at, body, doc)
-             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8)",
-            changes.new_messages().map(|m| values![m.id.key, m.id.nonce, m.thread, m.sender, m.recipient, m.created_at, m.body, &*m.doc]),
+            "INSERT INTO messages (key, nonce, thread, sender, recipient, created_at, body, doc, origin, delayed_tier)
+             SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            changes.new_messages().map(|m| values![m.id.key, m.id.nonce, m.thread, m.sender, m.recipient, m.created_at, m.body, &*m.doc, m.moved_from(), m.delayed_tier()]),
         ),
         Statement::for_all(
             "DELETE FROM pending USING unnest($1, $2) AS acked (agent, key) WHERE recipient = agent AND position = key",
@@ -92,12 +100,6 @@ fn mail(changes: &Changes) -> Vec<Statement> {
             changes.to_reindex().map(|m| values![m.id.key, m.status() as i64]),
         ),
         Statement::for_all(
-            "INSERT INTO runs SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT (key) DO UPDATE
-             SET status = excluded.status, attempts = excluded.attempts, lease = excluded.lease, lease_ms = excluded.lease_ms,
-               lease_ends_at = excluded.lease_ends_at, ended_at = excluded.ended_at, text = excluded.text",
-            changes.runs().map(|row| row.map(Into::into)),
-        ),
-        Statement::for_all(
             "INSERT INTO receipts (idempotency_key, agent, verb, fingerprint, created_at, reply, sent)
              SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (idempotency_key, agent, verb) DO UPDATE
              SET fingerprint = excluded.fingerprint, created_at = excluded.created_at, reply = excluded.reply, sent = excluded.sent",
@@ -106,20 +108,49 @@ fn mail(changes: &Changes) -> Vec<Statement> {
     ]
 }
 
+fn runs(changes: &Changes) -> Vec<Statement> {
+    let row = |(numbers, details): ([Option<i64>; 15], String)| -> [Value; 16] {
+        std::array::from_fn(|column| numbers.get(column).map_or_else(|| (&details).into(), |number| (*number).into()))
+    };
+    vec![
+        Statement::for_all(
+            "INSERT INTO runs SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+             ON CONFLICT (key) DO UPDATE
+             SET status = excluded.status, attempts = excluded.attempts, lease = excluded.lease, lease_ms = excluded.lease_ms,
+               lease_ends_at = excluded.lease_ends_at, ended_at = excluded.ended_at, text = excluded.text,
+               due_at = excluded.due_at, details = excluded.details",
+            changes.runs().map(row),
+        ),
+        Statement::for_all(
+            "INSERT INTO steps SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (parent, hash, ordinal) DO UPDATE SET a = excluded.a, b = excluded.b, c = excluded.c",
+            changes.steps().map(|row| row.map(Into::into)),
+        ),
+        Statement::for_all(
+            "INSERT INTO alarms SELECT * FROM unnest($1, $2, $3, $4)
+             ON CONFLICT (key, chore) DO UPDATE SET at = excluded.at, mark = excluded.mark",
+            changes.set_alarms().map(|row| row.map(Into::into)),
+        ),
+        Statement::for_all(
+            "DELETE FROM alarms USING unnest($1, $2) AS done (key, chore) WHERE alarms.key = done.key AND alarms.chore = done.chore",
+            changes.cleared_alarms().map(|row| row.map(Into::into)),
+        ),
+    ]
+}
+
 fn index(spans: &[(Key, Key)]) -> Vec<Statement> {
     let statements = [
-        "INSERT INTO history
-         SELECT key, thread, sender, recipient, CASE WHEN position IS NULL THEN 2 WHEN read_at IS NULL THEN 0 ELSE 1 END, tier
+        format!("INSERT INTO history SELECT key, thread, sender, recipient, {STATUS}, tier
          FROM messages LEFT JOIN LATERAL (
            SELECT position, tier, read_at FROM pending WHERE recipient = messages.recipient AND position = key OFFSET 0
-         ) AS p ON true WHERE key > $1 AND key <= $2",
+         ) AS p ON true WHERE key > $1 AND key <= $2"),
         "UPDATE threads SET last_message_at = greatest(last_message_at, latest.at)
          FROM (SELECT thread, max(created_at) AS at FROM messages WHERE key > $1 AND key <= $2 GROUP BY thread) AS latest
-         WHERE threads.key = latest.thread",
+         WHERE threads.key = latest.thread".into(),
     ];
     spans
         .iter()
-        .flat_map(|(after, through)| statements.map(|sql| Statement::with(sql, values![*after, *through])))
+        .flat_map(|(after, through)| statements.clone().map(|sql| Statement::with(sql, values![*after, *through])))
         .collect()
 }
 
@@ -127,7 +158,12 @@ fn deletions(changes: &Changes) -> Vec<Statement> {
     let keys =
         |meant| changes.pruned.iter().filter(|(table, _)| *table == meant).map(|(_, key)| *key).collect::<Vec<_>>();
     let [messages, handoffs, threads] = [Prunable::Messages, Prunable::Handoffs, Prunable::Threads].map(keys);
+    let gone: Vec<Key> = changes.vacated.iter().map(|[_, key]| *key).chain(messages.iter().copied()).collect();
     vec![
+        Statement::for_all(
+            "DELETE FROM pending USING unnest($1, $2) AS moved (agent, key) WHERE recipient = agent AND position = key",
+            changes.vacated.iter().map(|row| row.map(Into::into)),
+        ),
         Statement::for_all(
             "DELETE FROM receipts USING unnest($1, $2, $3, $4) AS old (key, agent, verb, at)
              WHERE idempotency_key = old.key AND receipts.agent = old.agent AND receipts.verb = old.verb AND created_at <= at",
@@ -139,16 +175,21 @@ fn deletions(changes: &Changes) -> Vec<Statement> {
              WHERE threads.key = latest.thread",
             &messages,
         ),
-        // The messages that share a body have the keys just after its own.
         Statement::for_keys(
-            "DELETE FROM bodies WHERE key = ANY(ARRAY(SELECT body FROM messages WHERE key = ANY($1))) AND key IS DISTINCT FROM
-               (SELECT body FROM messages WHERE key > bodies.key AND key <> ALL($1) ORDER BY key LIMIT 1)",
+            "DELETE FROM bodies WHERE key = ANY(ARRAY(
+               SELECT body FROM messages WHERE key = ANY($1) UNION ALL SELECT text FROM runs WHERE key = ANY($1)
+             )) AND NOT EXISTS (SELECT FROM messages WHERE body = bodies.key AND key <> ALL($1) OFFSET 0)
+               AND NOT EXISTS (SELECT FROM runs WHERE text = bodies.key AND key <> ALL($1) OFFSET 0)",
             &messages,
         ),
-        Statement::for_keys("DELETE FROM messages WHERE key = ANY($1)", &messages),
-        Statement::for_keys("DELETE FROM acks WHERE key = ANY($1)", &messages),
-        Statement::for_keys("DELETE FROM history WHERE key = ANY($1)", &messages),
-        Statement::for_keys("DELETE FROM runs WHERE key = ANY($1)", &messages),
+        Statement::for_keys(
+            "DELETE FROM steps WHERE parent = ANY(ARRAY(SELECT coalesce(origin, key) FROM messages WHERE key = ANY($1)))",
+            &messages,
+        ),
+        Statement::for_keys("DELETE FROM messages WHERE key = ANY($1)", &gone),
+        Statement::for_keys("DELETE FROM acks WHERE key = ANY($1)", &gone),
+        Statement::for_keys("DELETE FROM history WHERE key = ANY($1)", &gone),
+        Statement::for_keys("DELETE FROM runs WHERE key = ANY($1)", &gone),
         Statement::for_keys("DELETE FROM offers WHERE key = ANY($1)", &handoffs),
         Statement::for_keys("DELETE FROM handoffs WHERE key = ANY($1)", &handoffs),
         Statement::for_keys("DELETE FROM participants WHERE thread = ANY($1)", &threads),

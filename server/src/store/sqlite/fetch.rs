@@ -45,6 +45,17 @@ impl Sqlite {
             threads: each(&lookups.threads, |key| self.thread(*key))?,
             last_messages: self.last_messages(&lookups.last_messages)?,
             messages: bounded(&lookups.messages, |key| self.message(key), |message| message.doc.len())?,
+            moves: each(&lookups.moves, |origin| {
+                self.row("SELECT key FROM messages WHERE origin = ?1", [origin], |row| Ok(row.get(0)?))
+            })?,
+            steps: each(&lookups.steps, |key| {
+                let sql = "SELECT a, b, c FROM steps WHERE parent = ?1 AND hash = ?2 AND ordinal = ?3";
+                self.row(sql, [key.0, key.1, key.2], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?]))
+            })?,
+            alarms: each(&lookups.alarms, |key| {
+                let sql = "SELECT at, mark FROM alarms WHERE key = ?1 AND chore = ?2";
+                self.row(sql, [key.0, key.1 as i64], |row| Ok(Alarm { at: row.get(0)?, mark: row.get(1)? }))
+            })?,
             bodies: bounded(&lookups.bodies, body, |json| json.len())?,
             handoffs: each(&lookups.handoffs, |key| self.handoff(*key))?,
             receipts: each(&lookups.receipts, |key| self.receipt(key))?,
@@ -110,17 +121,32 @@ impl Sqlite {
     }
 
     fn message(&self, key: Key) -> StoreResult<Option<Message>> {
-        let sql = "SELECT nonce, m.thread, m.sender, m.recipient, created_at, body, doc, coalesce(tier, 2),
-                     coalesce(pending.read_at, acks.read_at), acked_at,
-                     status, deadline_at, attempts, lease, lease_ms, lease_ends_at, ended_at, text
+        let sql = "SELECT nonce, m.thread, m.sender, m.recipient, created_at, body, doc, coalesce(pending.tier, delayed_tier, 2),
+                     coalesce(pending.read_at, acks.read_at), acked_at, coalesce(origin, m.key), delayed_tier IS NOT NULL,
+                     status, runs.tier, deadline_at, attempts, lease, lease_ms, lease_ends_at, due_at, parent, ended_at, text, details
                    FROM messages AS m LEFT JOIN pending ON pending.recipient = m.recipient AND position = m.key
                      LEFT JOIN acks ON position IS NULL AND acks.key = m.key LEFT JOIN runs ON runs.key = m.key
                    WHERE m.key = ?1";
         self.row(sql, [key], |row| {
-            let (nonce, thread, sender, recipient, created_at, body, doc, tier, read_at, acked_at) = row.try_into()?;
+            let (nonce, thread, sender, recipient, created_at, body, doc, tier, read_at, acked_at, origin, is_delayed) =
+                row.try_into()?;
             let (id, tier) = (Id { key, nonce }, word_at(Tier::ALL, tier)?);
-            let run = row.get::<_, Option<i64>>(10)?.map(|status| run_in(row, status)).transpose()?;
-            Ok(Message { id, thread, sender, recipient, created_at, body, doc, tier, read_at, acked_at, run })
+            let run = row.get::<_, Option<i64>>(12)?.map(|status| run_in(row, status)).transpose()?.map(Arc::new);
+            Ok(Message {
+                id,
+                origin,
+                is_delayed,
+                thread,
+                sender,
+                recipient,
+                created_at,
+                body,
+                doc,
+                tier,
+                read_at,
+                acked_at,
+                run,
+            })
         })
     }
 
@@ -148,10 +174,14 @@ impl Sqlite {
 fn run_in(row: &Row, status: i64) -> StoreResult<Run> {
     Ok(Run {
         status: word_at(RunStatus::ALL, status)?,
-        deadline_at: row.get(11)?,
-        attempts: row.get(12)?,
-        lease: Lease::of(row.get(13)?, row.get(14)?, row.get(15)?),
-        ended_at: row.get(16)?,
-        text: row.get(17)?,
+        tier: word_at(Tier::ALL, row.get(13)?)?,
+        deadline_at: row.get(14)?,
+        attempts: row.get(15)?,
+        lease: Lease::of(row.get(16)?, row.get(17)?, row.get(18)?),
+        due_at: row.get(19)?,
+        parent: row.get(20)?,
+        ended_at: row.get(21)?,
+        text: row.get(22)?,
+        details: Details::parse(&row.get::<_, String>(23)?)?,
     })
 }

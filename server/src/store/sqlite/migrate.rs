@@ -9,8 +9,13 @@ use super::files::beside;
 use super::{redo, wait_briefly, wait_for_lock};
 use crate::store::{Announcement, Opening, StoreError, StoreResult};
 
-const MIGRATIONS: &[M] =
-    &[M::up(include_str!("../../../migrations/sqlite/1.sql")), M::up(include_str!("../../../migrations/sqlite/2.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("../../../migrations/sqlite/1.sql")),
+    M::up(concat!(
+        include_str!("../../../migrations/sqlite/2.sql"),
+        include_str!("../../../migrations/sqlite/2-runs.sql"),
+    )),
+];
 /// "Srtm", which marks a file as ours.
 const APPLICATION_ID: i64 = 0x5372_746d;
 /// Smaller pages cost long text more system calls, and larger ones cost each commit more bytes. A prune can give space

@@ -4,20 +4,16 @@ use rusqlite::params_from_iter;
 use sortroom_core::postoffice::wire::{HandoffStatus, MessageStatus, RunStatus};
 
 use super::Sqlite;
-use crate::id::org_of;
 use crate::store::{Key, Listing, Query, StoreResult};
 
+/// Of a message joined with `pending`.
+pub const STATUS: &str = "iif(position IS NULL, 2 + (delayed_tier IS NOT NULL), read_at IS NOT NULL)";
 const INDEXED: &str = "(SELECT indexed FROM counters WHERE key = ?7)";
 
 impl Sqlite {
     pub(super) fn page(&self, query: &Query) -> StoreResult<Vec<Key>> {
-        let Query { thread, sender, recipient, above, below, .. } = *query;
-        let sixth =
-            if let Listing::FreeRuns(now) = query.listing { Some(now) } else { query.tier.map(|tier| tier as i64) };
-        let values =
-            [Some(above), Some(below), thread, sender, recipient, sixth, Some(org_of(above)), Some(query.limit as i64)];
-        let order = if query.newest_first { " ORDER BY 1 DESC LIMIT ?8" } else { " ORDER BY 1 LIMIT ?8" };
-        self.rows(&(ranges(query).join(" UNION ALL ") + order), params_from_iter(values), |row| Ok(row.get(0)?))
+        let order = if query.newest_first { " ORDER BY 1 DESC LIMIT ?9" } else { " ORDER BY 1 LIMIT ?9" };
+        self.rows(&(ranges(query).join(" UNION ALL ") + order), params_from_iter(query.values()), |row| Ok(row.get(0)?))
     }
 }
 
@@ -39,9 +35,19 @@ fn ranges(query: &Query) -> Vec<String> {
         }
         Listing::Threads => vec!["SELECT key FROM threads WHERE key > ?1 AND key < ?2".into()],
         Listing::Handoffs => by_status(if recipient { "offers" } else { "handoffs" }, HandoffStatus::ALL.len()),
+        Listing::Runs if query.parent.is_some() => {
+            let statuses = (0..RunStatus::ALL.len() as u8).filter(|status| query.has_status(*status));
+            statuses
+                .map(|status| {
+                    range("runs INDEXED BY runs_by_parent", &format!(" AND parent = ?8 AND status = {status}"))
+                })
+                .collect()
+        }
         Listing::Runs => by_status("runs", RunStatus::ALL.len()),
         Listing::FreeRuns(_) => {
-            vec![range("runs INDEXED BY runs_free", " AND status = 0 AND lease_ends_at IS NULL AND deadline_at > ?6")]
+            let free =
+                " AND tier = ?6 AND status = 0 AND lease_ends_at IS NULL AND due_at IS NULL AND deadline_at > ?8";
+            vec![range("runs INDEXED BY runs_free", free)]
         }
         Listing::Messages if query.is_all_pending() => {
             vec!["SELECT position FROM pending WHERE recipient = ?5 AND position > ?1 AND position < ?2".into()]
@@ -96,7 +102,7 @@ fn unindexed(query: &Query, filters: &str) -> String {
     let tier = if query.tier.is_some() { " AND tier = ?6" } else { "" };
     let status = match query.statuses {
         Query::ANY_STATUS => String::new(),
-        statuses => format!(" AND {statuses} >> iif(position IS NULL, 2, read_at IS NOT NULL) & 1"),
+        statuses => format!(" AND {statuses} >> {STATUS} & 1"),
     };
     format!("SELECT {key} FROM {tables} WHERE {key} > max(?1, {INDEXED}) AND {key} < ?2{filters}{tier}{status}")
 }

@@ -4,6 +4,7 @@ use rusqlite::Row;
 
 use super::Sqlite;
 use crate::scope::Scopes;
+use crate::store::rows::word_at;
 use crate::store::*;
 
 pub fn due(store: &Sqlite, horizon: i64, limit: i64, with_leases: bool) -> StoreResult<Due> {
@@ -20,6 +21,11 @@ pub fn due(store: &Sqlite, horizon: i64, limit: i64, with_leases: bool) -> Store
         revocations: revocations.unwrap_or(0),
         runs: deadlines("runs")?,
         handoffs: deadlines("handoffs")?,
+        alarms: store.rows(
+            "SELECT at, key, chore FROM alarms WHERE at <= ?1 ORDER BY at, key LIMIT ?2",
+            [horizon, limit],
+            |row| Ok((row.get(0)?, AlarmKey(row.get(1)?, word_at(Chore::ALL, row.get(2)?)?))),
+        )?,
         leases: store.rows(leases, [with_leases], |row| {
             Ok((row.get(0)?, Lease { nonce: row.get(1)?, length_ms: row.get(2)?, ends_at: row.get(3)? }))
         })?,
@@ -64,14 +70,16 @@ pub fn receipt_ages(store: &Sqlite, after: &ReceiptKey, limit: i64) -> StoreResu
 pub fn ages(store: &Sqlite, table: Prunable, span: [i64; 3]) -> StoreResult<Vec<Age>> {
     let rows = match table {
         Prunable::Messages => {
-            "messages.thread, created_at, iif(status IS NULL, acked_at, ended_at), status IS NOT NULL
+            "messages.thread, created_at, iif(status IS NULL, acked_at, ended_at), status IS NOT NULL,
+               CASE WHEN EXISTS (SELECT 1 FROM runs AS child WHERE child.parent = coalesce(origin, messages.key)) THEN coalesce(origin, messages.key) END,
+               CASE WHEN EXISTS (SELECT 1 FROM messages AS m WHERE m.key = parent) OR EXISTS (SELECT 1 FROM messages AS m WHERE m.origin = parent) THEN parent END
              FROM messages LEFT JOIN acks USING (key) LEFT JOIN runs USING (key)"
         }
-        Prunable::Handoffs => "thread, created_at, iif(status = 0, NULL, created_at), false FROM handoffs",
-        Prunable::Threads => "key, created_at, coalesce(last_message_at, created_at), false FROM threads",
+        Prunable::Handoffs => "thread, created_at, iif(status = 0, NULL, created_at), false, NULL, NULL FROM handoffs",
+        Prunable::Threads => "key, created_at, coalesce(last_message_at, created_at), false, NULL, NULL FROM threads",
     };
     store.rows(&format!("SELECT key, {rows} WHERE key > ?1 AND key <= ?2 ORDER BY key LIMIT ?3"), span, |row| {
-        let (key, thread, created_at, finished_at, has_run) = row.try_into()?;
-        Ok(Age { key, thread, created_at, finished_at, has_run })
+        let (key, thread, created_at, finished_at, has_run, as_parent, parent) = row.try_into()?;
+        Ok(Age { key, thread, created_at, finished_at, has_run, as_parent, parent })
     })
 }

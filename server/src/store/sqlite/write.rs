@@ -1,10 +1,19 @@
 //! Writes a group's changes.
 
-use rusqlite::Params;
+use rusqlite::types::Value;
+use rusqlite::{Params, params_from_iter};
 
 use super::Sqlite;
+use super::pages::STATUS;
 use crate::id::org_of;
 use crate::store::*;
+
+const MESSAGE_ROWS: [&str; 4] = [
+    "DELETE FROM messages WHERE key = ?1",
+    "DELETE FROM acks WHERE key = ?1",
+    "DELETE FROM history WHERE key = ?1",
+    "DELETE FROM runs WHERE key = ?1",
+];
 
 impl Sqlite {
     /// Runs the statement once for each set of parameters.
@@ -21,6 +30,7 @@ impl Sqlite {
         self.write_directory(changes)?;
         self.write_threads(changes)?;
         self.write_mail(changes)?;
+        self.write_runs(changes)?;
         self.index(&changes.to_index)?;
         self.delete(changes)
     }
@@ -82,10 +92,21 @@ impl Sqlite {
     fn write_mail(&self, changes: &Changes) -> StoreResult<()> {
         self.for_each("INSERT INTO bodies VALUES (?1, ?2)", changes.bodies.iter().map(|(key, json)| (key, json)))?;
         self.for_each(
-            "INSERT INTO messages VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-            changes
-                .new_messages()
-                .map(|m| (m.id.key, m.id.nonce, m.thread, m.sender, m.recipient, m.created_at, m.body, &m.doc)),
+            "INSERT INTO messages VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+            changes.new_messages().map(|m| {
+                (
+                    m.id.key,
+                    m.id.nonce,
+                    m.thread,
+                    m.sender,
+                    m.recipient,
+                    m.created_at,
+                    m.body,
+                    &m.doc,
+                    m.moved_from(),
+                    m.delayed_tier(),
+                )
+            }),
         )?;
         self.for_each(
             "DELETE FROM pending WHERE recipient = ?1 AND position = ?2",
@@ -103,7 +124,6 @@ impl Sqlite {
             "UPDATE OR FAIL history SET status = ?2 WHERE key = ?1",
             changes.to_reindex().map(|m| [m.id.key, m.status() as i64]),
         )?;
-        self.for_each("REPLACE INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)", changes.runs())?;
         self.for_each(
             "REPLACE INTO receipts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
             changes.receipts.iter().map(|(key, Receipt { fingerprint, created_at, reply, sent })| {
@@ -112,13 +132,26 @@ impl Sqlite {
         )
     }
 
+    fn write_runs(&self, changes: &Changes) -> StoreResult<()> {
+        self.for_each(
+            "REPLACE INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)",
+            changes.runs().map(|(numbers, details)| {
+                params_from_iter(numbers.map(Value::from).into_iter().chain([details.into()]))
+            }),
+        )?;
+        self.for_each("REPLACE INTO steps VALUES (?1, ?2, ?3, ?4, ?5, ?6)", changes.steps())?;
+        self.for_each("REPLACE INTO alarms VALUES (?1, ?2, ?3, ?4)", changes.set_alarms())?;
+        self.for_each("DELETE FROM alarms WHERE key = ?1 AND chore = ?2", changes.cleared_alarms())
+    }
+
     /// `OR FAIL` spares a statement its own journal. A failure undoes the whole transaction anyway.
     fn index(&self, spans: &[(Key, Key)]) -> StoreResult<()> {
         self.for_each(
-            "INSERT OR FAIL INTO history
-             SELECT key, thread, sender, messages.recipient, iif(position IS NULL, 2, read_at IS NOT NULL), tier
+            &format!(
+                "INSERT OR FAIL INTO history SELECT key, thread, sender, messages.recipient, {STATUS}, tier
              FROM messages LEFT JOIN pending ON pending.recipient = messages.recipient AND position = key
-             WHERE key > ?1 AND key <= ?2",
+             WHERE key > ?1 AND key <= ?2"
+            ),
             spans.iter().copied(),
         )?;
         self.for_each(
@@ -134,25 +167,28 @@ impl Sqlite {
             "DELETE FROM receipts WHERE idempotency_key = ?1 AND agent = ?2 AND verb = ?3 AND created_at <= ?4",
             changes.expired_receipts.iter().map(|(key, at)| (&key.idempotency_key, key.agent, key.verb, at)),
         )?;
+        self.for_each("DELETE FROM pending WHERE recipient = ?1 AND position = ?2", changes.vacated.iter().copied())?;
+        for sql in MESSAGE_ROWS {
+            self.for_each(sql, changes.vacated.iter().map(|[_, key]| [key]))?;
+        }
         for (table, key) in &changes.pruned {
             let statements: &[&str] = match table {
                 Prunable::Messages => &[
                     "UPDATE threads SET last_message_at = m.created_at FROM messages AS m
                      WHERE m.key = ?1 AND threads.key = m.thread AND coalesce(last_message_at, 0) < m.created_at",
-                    // The messages that share a body have the keys just after its own.
-                    "DELETE FROM bodies WHERE key = (SELECT body FROM messages WHERE key = ?1) AND key IS NOT
-                       (SELECT body FROM messages WHERE key > bodies.key AND key <> ?1 ORDER BY key LIMIT 1)",
-                    "DELETE FROM messages WHERE key = ?1",
-                    "DELETE FROM acks WHERE key = ?1",
-                    "DELETE FROM history WHERE key = ?1",
-                    "DELETE FROM runs WHERE key = ?1",
+                    "DELETE FROM bodies
+                     WHERE key IN ((SELECT body FROM messages WHERE key = ?1), (SELECT text FROM runs WHERE key = ?1))
+                       AND NOT EXISTS (SELECT 1 FROM messages WHERE body = bodies.key AND key <> ?1)
+                       AND NOT EXISTS (SELECT 1 FROM runs WHERE text = bodies.key AND key <> ?1)",
+                    "DELETE FROM steps WHERE parent = (SELECT coalesce(origin, key) FROM messages WHERE key = ?1)",
                 ],
                 Prunable::Handoffs => &["DELETE FROM offers WHERE key = ?1", "DELETE FROM handoffs WHERE key = ?1"],
                 Prunable::Threads => {
                     &["DELETE FROM participants WHERE thread = ?1", "DELETE FROM threads WHERE key = ?1"]
                 }
             };
-            statements.iter().try_for_each(|sql| self.execute(sql, [key]))?;
+            let rows = if *table == Prunable::Messages { &MESSAGE_ROWS[..] } else { &[] };
+            statements.iter().chain(rows).try_for_each(|sql| self.execute(sql, [key]))?;
         }
         Ok(())
     }
