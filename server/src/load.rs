@@ -16,6 +16,8 @@ const SMALL_REQUEST_BYTES: usize = 64 << 10;
 const PLAIN_READ_BYTES: usize = 4 << 10;
 /// For replies that are built but not yet written. The last one admitted may go over.
 const MAX_REPLIES_BYTES: usize = 64 << 20;
+/// One socket's part of those, past which its reads wait for it.
+const MAX_PEER_REPLIES_BYTES: usize = 4 << 20;
 /// For messages that are on their way in on sockets. Past it, a socket with a large one is closed.
 const MAX_PARTIAL_BYTES: usize = 64 << 20;
 const WARN_EVERY_MS: i64 = 10_000;
@@ -60,11 +62,26 @@ pub struct Reservation {
     pub load: Arc<Load>,
     request_bytes: AtomicUsize,
     reply_bytes: AtomicUsize,
+    /// Those of all the requests from its peer.
+    peer_reply_bytes: Arc<AtomicUsize>,
 }
 
 impl Reservation {
     pub fn open(load: &Arc<Load>) -> Arc<Self> {
-        Arc::new(Self { load: load.clone(), request_bytes: 0.into(), reply_bytes: 0.into() })
+        Self::of_peer(load.clone(), Arc::default())
+    }
+
+    /// One more for the same peer.
+    pub fn another(&self) -> Arc<Self> {
+        Self::of_peer(self.load.clone(), self.peer_reply_bytes.clone())
+    }
+
+    fn of_peer(load: Arc<Load>, peer_reply_bytes: Arc<AtomicUsize>) -> Arc<Self> {
+        Arc::new(Self { load, request_bytes: 0.into(), reply_bytes: 0.into(), peer_reply_bytes })
+    }
+
+    pub fn is_peer_behind(&self) -> bool {
+        self.peer_reply_bytes.load(Relaxed) >= MAX_PEER_REPLIES_BYTES
     }
 
     pub fn add_request(&self, bytes: usize) -> Result<(), Refusal> {
@@ -95,6 +112,7 @@ impl Reservation {
 
     pub fn add_reply(&self, bytes: usize) {
         self.reply_bytes.fetch_add(bytes, Relaxed);
+        self.peer_reply_bytes.fetch_add(bytes, Relaxed);
         self.load.reply_bytes.fetch_add(bytes, Relaxed);
     }
 }
@@ -102,6 +120,7 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.release_request();
+        self.peer_reply_bytes.fetch_sub(*self.reply_bytes.get_mut(), Relaxed);
         self.load.reply_bytes.fetch_sub(*self.reply_bytes.get_mut(), Relaxed);
     }
 }

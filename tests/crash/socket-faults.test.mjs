@@ -8,6 +8,7 @@ import { LANGUAGES, socketsOf, startCorrespondent } from '../support/corresponde
 import { eventually, launch, ok, openThread, readAll, Server, times } from '../support/office.mjs';
 import { startRelay } from '../support/relay.mjs';
 import { seeded } from '../support/seeded.mjs';
+import { dialSocket } from '../support/sockets.mjs';
 
 const SEED = process.env.SORTROOM_SEED ?? 'socket';
 
@@ -117,4 +118,20 @@ for line in sys.stdin:
     for (const summary of summaries) assert.equal(await agent.nextLine(), summary);
     await Promise.all([stalled.return(), others.return()]);
   });
+});
+
+test('a frozen process with many iterators gets nobody else refused', async (t) => {
+  const server = await Server.start();
+  t.after(() => server.stop('SIGKILL'));
+  const org = server.org({ retries: 0 });
+  const [token, other] = [org.token('frozen'), org.client('other')];
+  const frozen = await dialSocket(server, token);
+  t.after(frozen.destroy);
+  const reads = times(400, (id) => `S${id + 1} 0 1000000 {"verb":"messages.read"}`);
+  await frozen.ask([...reads, 'H0'].join('\x1e'));
+  frozen.freeze();
+  for (let round = 0; round < 5; round++) {
+    await ok(other.messagesSend({ to: 'frozen', subject: 'Long', summary: 'Long', body: 'x'.repeat(250_000) }));
+    await ok(other.messagesRead({ waitMs: 50 }));
+  }
 });

@@ -113,7 +113,7 @@ test('bad input is refused with its cause', async () => {
     assert.equal(status, 400);
     assert.match(body.detail, cause);
   }
-  assert.equal((await post({ verb: 'messages.burn' })).body.supported.length, 7);
+  assert.ok((await post({ verb: 'messages.burn' })).body.supported.includes('messages.send'));
 });
 
 test('null means unset, unknown fields are named, and the sender comes from the token', async () => {

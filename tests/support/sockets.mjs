@@ -41,5 +41,5 @@ export async function dialSocket(server, token) {
     return String((await once(socket, 'message'))[0]);
   };
   assert.equal(await ask(`T0 ${token}\x1eC0 0 []`), 'R0 200 []');
-  return { ask, destroy: () => socket.terminate() };
+  return { ask, freeze: () => socket.pause(), destroy: () => socket.terminate() };
 }

@@ -2,10 +2,11 @@
 
 use super::acks::MAX_IDS;
 use super::{Client, Code, Error, Verb};
-use crate::host::{backoff_ms, lock};
+use crate::host::{backoff_ms, lock, until};
 use crate::json::to_text;
 
 const DELAY_MS: u64 = 100;
+const PATIENCE_MS: u64 = 2000;
 const LONGEST_PAUSE_MS: u64 = 5000;
 /// After about a minute the marks are left for the client's next ack or mark, so that its process can end.
 const MOST_FAILURES: u32 = 14;
@@ -53,10 +54,10 @@ impl Sender {
         while let Some(client) = &self.0 {
             let host = &**client.host();
             host.sleep(backoff_ms(host, DELAY_MS, LONGEST_PAUSE_MS, failures + 1)).await;
-            failures = match client.send_marks().await {
-                Ok(()) => 0,
-                Err(error) if error.code == Code::Unavailable => failures + 1,
-                Err(_) => MOST_FAILURES,
+            failures = match until(last_chance(client), client.send_marks()).await {
+                Some(Ok(())) => 0,
+                Some(Err(error)) if error.code == Code::Unavailable => failures + 1,
+                _ => MOST_FAILURES,
             };
             let mut marks = lock(&client.0.marks);
             let gives_up = failures == MOST_FAILURES || (failures > 0 && marks.iterators == 0);
@@ -66,6 +67,14 @@ impl Sender {
                 self.0 = None;
             }
         }
+    }
+}
+
+/// Ends once no iterator is open, but no sooner than a healthy post office would have answered.
+async fn last_chance(client: &Client) {
+    client.host().sleep(PATIENCE_MS).await;
+    while lock(&client.0.marks).iterators > 0 {
+        client.host().sleep(PATIENCE_MS).await;
     }
 }
 

@@ -117,6 +117,12 @@ impl<'a> Group<'a> {
     fn advance(&mut self, records: &mut Records, mut progress: Progress, was_empty: bool) -> Option<Progress> {
         let (Task { job, caller, .. }, now) = (&progress.task, records.now);
         if records.ready().is_ok() && progress.calls_done == 0 {
+            if job.calls.wait_ms() > 0
+                && job.reservation.as_ref().is_some_and(|reservation| reservation.is_peer_behind())
+            {
+                self.wait_for_peer(progress.task, now.steady);
+                return None;
+            }
             if job.reservation.as_ref().is_some_and(|reservation| !reservation.load.has_room_for_replies()) {
                 self.put_off(progress.task, now.steady);
                 return None;
@@ -130,7 +136,7 @@ impl<'a> Group<'a> {
         };
         let (mut task, reply) = (progress.task, Reply { status, body: json });
         let is_standing = task.job.credit().is_some();
-        task.parked_in = Some(records.generation);
+        (task.parked_in, task.crowded_since) = (Some(records.generation), None);
         if let Some(topic) = awaiting.filter(|_| is_standing || task.wait_until > now.steady) {
             self.answered.pop();
             self.awaited.push(topic);
@@ -139,7 +145,7 @@ impl<'a> Group<'a> {
             (sequel, is_standing, &mut task.job.calls)
         {
             read.after = Some(cursor.to_string());
-            let reservation = task.job.reservation.as_ref().map(|reservation| Reservation::open(&reservation.load));
+            let reservation = task.job.reservation.as_ref().map(|reservation| reservation.another());
             reservation.iter().for_each(|reservation| reservation.add_reply(reply.body.capacity()));
             // Woken reads come after all the group's sends.
             let awaiting = topic.filter(|topic| self.is_waking && matches!(topic, Topic::Inbox(_)));
@@ -193,6 +199,12 @@ impl<'a> Group<'a> {
             *calls_done += 1;
         }
         records.ready().map(|()| (200, ["[", answers, "]"].concat().into()))
+    }
+
+    /// Its socket is closed if this lasts, so it need not be refused. It looks ever more seldom.
+    fn wait_for_peer(&mut self, mut task: Task, now: i64) {
+        let waited_ms = now - *task.crowded_since.get_or_insert(now);
+        self.waiting.put_off(task, now + (waited_ms / 2).clamp(1, MAX_CROWDED_MS));
     }
 
     /// Room for its reply comes back as soon as this group's replies are written, unless their readers are slow.

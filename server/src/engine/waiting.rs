@@ -20,8 +20,7 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn park(&mut self, mut task: Task, topic: Topic) {
-        task.crowded_since = None;
+    pub fn park(&mut self, task: Task, topic: Topic) {
         task.job.reservation.iter().for_each(|reservation| reservation.start_waiting());
         self.hold(task.wait_until, task, topic);
     }

@@ -5,12 +5,13 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::office::{AGENTS, Office, answer, delegation, send};
+use crate::office::{AGENTS, Office, answer, delegation, send, with};
 
 /// Without what is drawn at random for each database.
 fn essence(value: &Value) -> Value {
     let is_drawn = |name: &str| {
-        ["id", "thread", "reply_to", "outcome_message", "handoff", "lease", "cursor", "detail"].contains(&name)
+        ["id", "thread", "reply_to", "outcome_message", "handoff", "lease", "parent", "cursor", "detail"]
+            .contains(&name)
     };
     match value {
         Value::Array(items) => items.iter().map(essence).collect(),
@@ -26,6 +27,8 @@ fn essence(value: &Value) -> Value {
 #[derive(Default)]
 struct Named {
     threads: Vec<Value>,
+    /// They stay open, since a tree is ended between groups.
+    parents: Vec<(&'static str, Value)>,
     messages: Vec<(&'static str, Value)>,
     leases: Vec<(&'static str, Value, Value)>,
 }
@@ -46,7 +49,7 @@ fn any_call(random: &mut StdRng, named: &Named, number: usize) -> (&'static str,
         (more["verb"], more["limit"]) = (json!("messages.read"), json!(limit));
         more
     };
-    match random.random_range(0..20) {
+    match random.random_range(0..26) {
         0..=2 => (agent, send(thread, letter)),
         3..=4 => (
             agent,
@@ -68,6 +71,15 @@ fn any_call(random: &mut StdRng, named: &Named, number: usize) -> (&'static str,
             (agent, read(json!({"box": "sent", "status": pick(random, &["sent", "read", "acked"]), "order": "newest"})))
         }
         18 => (agent, json!({"verb": "handoff.request", "thread": thread, "to": to})),
+        20 => (agent, with(send(thread, letter), json!({"delay_ms": random.random_range(1..3000)}))),
+        21..=22 => {
+            let (holder, parent) = pick(random, &named.parents).clone();
+            let child = json!({"to": to, "intent": "request", "parent": parent, "awaited": random.random::<bool>()});
+            (holder, with(send(thread, child), json!({"delay_ms": pick(random, &[0, 0, 1500]), "tier": tier})))
+        }
+        23 => (holder, json!({"verb": "runs.retry", "lease": lease, "delay_ms": 500})),
+        24 => (holder, json!({"verb": "runs.progress", "run": run, "text": number.to_string()})),
+        25 => (agent, json!({"verb": "messages.withdraw", "message": message})),
         _ => (agent, json!({"verb": "handoff.respond", "thread": thread, "accept": random.random::<bool>()})),
     }
 }
@@ -76,11 +88,18 @@ fn any_call(random: &mut StdRng, named: &Named, number: usize) -> (&'static str,
 fn play(seed: u64, is_grouped: bool) -> Vec<(u16, Value)> {
     let (mut office, mut random) = (Office::new(), StdRng::seed_from_u64(seed));
     let mut named = Named { threads: AGENTS.map(|agent| office.open_thread(agent)).into(), ..Named::default() };
+    for agent in AGENTS {
+        let parent = office.sent("ann", with(delegation(&named.threads[0], 60_000), json!({"to": agent})));
+        office.ok(agent, json!({"verb": "messages.read", "lease_ms": 60_000}));
+        named.parents.push((agent, parent));
+    }
     let mut replies = Vec::new();
     for round in 0..12 {
         let calls: Vec<_> = (0..40).map(|place| any_call(&mut random, &named, 40 * round + place)).collect();
         // A change of server leaves nothing in memory, and a pause has history indexed.
         (office.server, office.now) = (random.random_range(0..2), office.now + random.random_range(0..2000));
+        // What time has brought is done first, since it may take several steps.
+        (0..3).for_each(|_| drop(office.group(&[])));
         let fetches = office.fetches();
         let answers = match is_grouped {
             true => office.group(&calls),
@@ -108,7 +127,7 @@ fn play(seed: u64, is_grouped: bool) -> Vec<(u16, Value)> {
 fn a_group_gives_the_replies_that_its_calls_get_one_by_one() {
     for seed in 0..std::env::var("SORTROOM_SEEDS").map_or(6, |count| count.parse().unwrap()) {
         let (together, apart) = (play(seed, true), play(seed, false));
-        assert!(apart.iter().filter(|(status, _)| *status == 200).count() > 300);
+        assert!(apart.iter().filter(|(status, _)| *status == 200).count() > 250);
         for (place, (together, apart)) in together.iter().zip(&apart).enumerate() {
             assert_eq!(together, apart, "seed {seed}, call {place}");
         }

@@ -40,6 +40,8 @@ impl Drop for Held {
 pub struct Session {
     scheduler: Scheduler,
     places: Arc<Places>,
+    /// Ties together those of its requests.
+    reservation: Arc<Reservation>,
     tokens: HashMap<u32, TokenHash>,
     held: HashMap<u32, Held>,
     /// Requests that are not held.
@@ -53,6 +55,7 @@ impl Session {
     pub fn new(scheduler: Scheduler, places: Arc<Places>) -> Self {
         let (tokens, held) = Default::default();
         Self {
+            reservation: scheduler.reserve(),
             scheduler,
             places,
             tokens,
@@ -114,7 +117,7 @@ impl Session {
     /// None if it has been refused.
     async fn job(&mut self, id: u32, slot: u32, json: &str, window: Option<u32>, has_places: &mut bool) -> Option<Job> {
         let (mut route, reservation) =
-            (Route { id, outbox: self.outbox.0.clone(), hold: None }, self.scheduler.reserve());
+            (Route { id, outbox: self.outbox.0.clone(), hold: None }, self.reservation.another());
         self.was_used = true;
         let admitted = async {
             let token = *self.tokens.get(&slot).ok_or_else(Refusal::unauthorized)?;
