@@ -14,7 +14,7 @@ pub const MAX_REPLY_BYTES: usize = 64 << 20;
 
 /// A network, clocks, randomness and somewhere to run background work.
 pub trait Host: Send + Sync + 'static {
-    /// POSTs the request and reads the whole reply, following no redirect.
+    /// Sends the request and reads the whole reply, following no redirect.
     fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>>;
     fn sleep(&self, ms: u64) -> BoxFuture<'static, ()>;
     fn spawn(&self, task: BoxFuture<'static, ()>);
@@ -38,13 +38,25 @@ pub trait WebSocket: Send {
     fn poll_message(&mut self, context: &mut Context) -> Poll<Result<String, String>>;
 }
 
-/// A JSON POST. It has no `Debug` form, since it holds the token.
+/// A JSON POST, unless it is for a file. It has no `Debug` form, since it holds the token.
 #[derive(Clone)]
 pub struct HttpRequest {
     pub url: String,
     /// The value of the `Authorization` header.
     pub authorization: String,
     pub body: String,
+    pub file: Option<Transfer>,
+}
+
+/// Which way a file goes.
+#[derive(Clone)]
+pub enum Transfer {
+    /// A POST of these bytes.
+    Upload(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    /// A GET.
+    Download,
+    /// Either, as the shell knows by this number. It keeps the bytes, so that they need not be copied into the core.
+    Held(u32),
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,7 @@ import { unwatchSignal, watchSignal } from './aborts.js';
 import { keepProcess, replaceableCarriers } from './sockets.js';
 import { Table } from './table.js';
 import { describe } from './thrown.js';
-import { neverConnected, type Transport } from './transport.js';
+import { type HeldFile, neverConnected, type Transport } from './transport.js';
 import { core } from './wasm.js';
 
 /** `setTimeout` fires at once past this. */
@@ -31,6 +31,7 @@ export interface TaskOptions {
   route?: Route | undefined;
   signal?: AbortSignal | undefined;
   callbacks?: Record<string, Callback> | undefined;
+  file?: HeldFile | undefined;
   onValue?: ((value: never) => unknown) | undefined;
   /** Turns a failure into the task's result, or throws. Without it the failure is the result. */
   onFailure?: ((failure: never) => unknown) | undefined;
@@ -182,11 +183,18 @@ export async function onSend(
   authorization: string,
   body: string,
   maxReplyBytes: number,
+  fileTask: number,
 ): Promise<void> {
   try {
-    const exchange = (routes.get(owner) as Route).transport({ url, authorization, body, maxReplyBytes });
+    const request = { url, authorization, body, maxReplyBytes };
+    const file = tasks.get(fileTask)?.options.file;
+    const exchange = (routes.get(owner) as Route).transport(file ? { ...request, file } : request);
     cancellers.add(effect, () => exchange.cancel());
-    const reply = await exchange.reply;
+    let reply = await exchange.reply;
+    if (file && !file.upload && reply.status < 300 && reply.body) {
+      file.received = new Uint8Array(reply.body.buffer, reply.body.byteOffset, reply.body.length);
+      reply = { ...reply, body: new Uint8Array() };
+    }
     const retryAfter = reply.retryAfter === undefined ? undefined : String(reply.retryAfter);
     core().answerReply(effect, reply.status, reply.hasProtocol, reply.offersSocket === true, retryAfter, reply.body);
   } catch (thrown) {

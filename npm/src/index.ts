@@ -4,6 +4,7 @@ export * from './inbox/index.js';
 export * from './mailbox.js';
 export { isPostOfficeError, type PostOfficeError } from './postoffice/errors.js';
 export type { DelegateInput, DeliveryInput } from './postoffice/fields.js';
+export type { FileContent, UploadOptions } from './postoffice/files.js';
 export * from './postoffice/functions.js';
 export type { IncomingOptions } from './postoffice/incoming.js';
 export * from './postoffice/office.js';

@@ -10,6 +10,14 @@ export interface TransportRequest {
   body: string;
   /** Stop reading past this size. */
   maxReplyBytes: number;
+  /** Set for a file, in place of `body`: POST `upload`, or without that GET. */
+  file?: { upload?: Uint8Array | Blob };
+}
+
+/** The bytes of an upload or a download, which the core never sees. */
+export interface HeldFile {
+  upload?: Uint8Array | Blob;
+  received?: Uint8Array;
 }
 
 export interface TransportReply {
@@ -28,7 +36,7 @@ export interface Exchange {
   cancel(): void;
 }
 
-/** POSTs one request and reads the whole reply. It must follow no redirect. */
+/** Sends one request and reads the whole reply. It must follow no redirect. */
 export type Transport = (request: TransportRequest) => Exchange;
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
@@ -58,10 +66,11 @@ class Ending {
 /** Without a `fetch`, the global one is looked up for each request, so that a test may replace it. */
 export function fetchTransport(fetch?: Fetch): Transport {
   const post = async (request: TransportRequest, ending: Ending): Promise<TransportReply> => {
+    const { file } = request;
     const init: RequestInit = {
-      method: 'POST',
-      headers: { Authorization: request.authorization, 'Content-Type': 'application/json' },
-      body: request.body,
+      method: file && !file.upload ? 'GET' : 'POST',
+      headers: { Authorization: request.authorization, ...(!file && { 'Content-Type': 'application/json' }) },
+      body: file ? ((file.upload ?? null) as BodyInit | null) : request.body,
       redirect: 'manual',
       signal: ending.signal,
       ...aroundProxy(request.url),

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
-from . import wire
+from . import _files, wire
 from ._base import AckReply, BaseOffice, DelegateReceipt, Verb, ids_json
 from ._incoming import AsyncIncoming
 from ._json import to_payload
@@ -72,6 +72,18 @@ class AsyncPostOffice(BaseOffice):
     async def messages_ack(self, **fields: Unpack[wire.MessagesAck]) -> wire.MessageReply:
         """Says that a message has been dealt with. A second ack changes nothing."""
         return cast(wire.MessageReply, await self.call("messages.ack", fields))
+
+    async def upload(
+        self, content: _files.FileContent, *, name: str | None = None, type: str | None = None
+    ) -> wire.Attachment:
+        """Stores a file of up to 64 MiB, whose ``id`` a send takes in ``attachments``. Its name is never a path."""
+        return cast(wire.Attachment, await run_async(*_files.upload(self._office, content, name, type)))
+
+    async def download(self, id: str) -> bytes:
+        """A file that the caller uploaded, or that a message which it may read carries."""
+        transfer, input = _files.download(self._office, id)
+        await run_async(transfer.start_operation, "download", input)
+        return transfer.take()
 
     async def handoff_request(self, **fields: Unpack[wire.HandoffRequest]) -> wire.HandoffReply:
         """Offers a thread that the caller owns to someone else."""

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
-from . import wire
+from . import _files, wire
 from ._base import AckReply, BaseOffice, DelegateReceipt, Verb, ids_json
 from ._blocking import OnThread, run_blocking
 from ._incoming import Incoming
@@ -69,6 +69,18 @@ class PostOffice(BaseOffice):
     def messages_ack(self, **fields: Unpack[wire.MessagesAck]) -> wire.MessageReply:
         """Says that a message has been dealt with. A second ack changes nothing."""
         return cast(wire.MessageReply, self.call("messages.ack", fields))
+
+    def upload(
+        self, content: _files.FileContent, *, name: str | None = None, type: str | None = None
+    ) -> wire.Attachment:
+        """Stores a file of up to 64 MiB, whose ``id`` a send takes in ``attachments``. Its name is never a path."""
+        return cast(wire.Attachment, run_blocking(*_files.upload(self._office, content, name, type)))
+
+    def download(self, id: str) -> bytes:
+        """A file that the caller uploaded, or that a message which it may read carries."""
+        transfer, input = _files.download(self._office, id)
+        run_blocking(transfer.start_operation, "download", input)
+        return transfer.take()
 
     def handoff_request(self, **fields: Unpack[wire.HandoffRequest]) -> wire.HandoffReply:
         """Offers a thread that the caller owns to someone else."""

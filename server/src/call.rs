@@ -10,6 +10,7 @@ use sortroom_core::postoffice::{MAX_BATCH_CALLS, MAX_PAGE_ROWS, MAX_WAIT_MS, Ver
 
 use crate::limits;
 use crate::refusal::{Refusal, excerpt, quoted};
+use crate::verbs::FileCall;
 
 /// A caller may send any number of unknown fields, but the reply need not grow with them.
 const MAX_IGNORED_NAMED: usize = 100;
@@ -104,6 +105,7 @@ pub(crate) enum Calls {
     Metrics,
     /// Asks whether mail could be stored now. It needs no token.
     Health,
+    File(FileCall),
 }
 
 impl Calls {
@@ -115,7 +117,7 @@ impl Calls {
         match self {
             Self::One(call) => std::slice::from_ref(call),
             Self::Batch(calls) => calls,
-            Self::Metrics | Self::Health => &[],
+            Self::Metrics | Self::Health | Self::File(_) => &[],
         }
     }
 }

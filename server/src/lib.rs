@@ -23,6 +23,7 @@ mod scope;
 mod server;
 pub mod store;
 mod time;
+mod transfers;
 mod verbs;
 
 pub use http::TlsFiles;
@@ -31,3 +32,4 @@ pub use scheduler::Scheduler;
 pub use scope::Scope;
 pub use server::{Config, Server, StartError};
 pub use time::Now;
+pub use transfers::{Download, Upload};

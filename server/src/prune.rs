@@ -2,6 +2,8 @@
 //!
 //! What is acked or ended stays so, and therefore finding it needs no transaction.
 
+mod files;
+
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
@@ -39,6 +41,8 @@ pub struct Pruned {
     pub handoffs: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub threads: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<u64>,
     /// Those past their 24 hours, whatever the age that was asked for.
     pub idempotency_keys: u64,
 }
@@ -69,6 +73,7 @@ impl Admin<'_> {
         };
         for (org, head) in heads {
             let (before, mut in_use, mut old_parents) = (progress.done, HashSet::default(), HashSet::default());
+            let mut as_if_pruned = Vec::new();
             for table in
                 [Prunable::Messages, Prunable::Handoffs].into_iter().chain(prune.threads.then_some(Prunable::Threads))
             {
@@ -89,6 +94,8 @@ impl Admin<'_> {
                     if !dry_run && !old.is_empty() {
                         politely(|| self.0.transaction([org], now, |records| delete(records, org, table, &mut old)))?;
                     }
+                    as_if_pruned
+                        .extend(old.iter().map(|age| age.key).filter(|_| dry_run && table == Prunable::Messages));
                     match table {
                         Prunable::Messages => pruned.messages += old.len() as u64,
                         Prunable::Handoffs => pruned.handoffs += old.len() as u64,
@@ -98,6 +105,10 @@ impl Admin<'_> {
                     progress.done = progress.done.max(before + after.abs_diff(org));
                     report(progress);
                 }
+            }
+            match self.prune_files(head.last_key, cutoff, now, dry_run.then_some(&as_if_pruned))? {
+                0 => {}
+                count => *pruned.files.get_or_insert(0) += count,
             }
             progress.done = before + head.last_key.abs_diff(org);
             report(progress);

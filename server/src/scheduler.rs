@@ -11,6 +11,7 @@ use crate::load::{Load, Reservation};
 use crate::refusal::{Refusal, Reply};
 use crate::store::StoreResult;
 use crate::time::{Now, now_ms};
+use crate::transfers::Room;
 
 enum Signal {
     Jobs(Vec<Job>),
@@ -24,6 +25,7 @@ enum Signal {
 pub struct Scheduler {
     signals: Sender<Signal>,
     pub(crate) load: Arc<Load>,
+    pub(crate) room: Room,
 }
 
 impl Scheduler {
@@ -33,7 +35,7 @@ impl Scheduler {
         let news = signals.clone();
         engine.start_serving(Box::new(move || drop(news.send(Signal::Wake))))?;
         let thread = std::thread::Builder::new().name("sortroom-engine".into()).spawn(move || run(engine, &inbound))?;
-        Ok((Self { signals, load: Arc::default() }, thread))
+        Ok((Self { signals, load: Arc::default(), room: Room::default() }, thread))
     }
 
     /// Carries out the request whose JSON is `body`. Dropping the future withdraws a read that is waiting.

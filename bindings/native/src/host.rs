@@ -4,8 +4,9 @@ use std::future::pending;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use bytes::Bytes;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER};
-use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, MAX_REPLY_BYTES, lock};
+use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest, MAX_REPLY_BYTES, Transfer, lock};
 use sortroom_core::postoffice::frames::SOCKET_HEADER;
 use sortroom_core::postoffice::{PROTOCOL_HEADER, Sockets};
 use tokio::runtime::{Handle, Id};
@@ -69,9 +70,12 @@ impl Host for TokioHost {
     fn send(&self, request: HttpRequest) -> BoxFuture<'static, Result<HttpReply, Failure>> {
         let client = self.client_for(&request.url);
         Box::pin(async move {
-            let post = client?.post(request.url).header(AUTHORIZATION, request.authorization);
-            let mut response =
-                post.header(CONTENT_TYPE, "application/json").body(request.body).send().await.map_err(failure)?;
+            let outgoing = match request.file {
+                None => client?.post(request.url).header(CONTENT_TYPE, "application/json").body(request.body),
+                Some(Transfer::Upload(bytes)) => client?.post(request.url).body(Bytes::from_owner(Shared(bytes))),
+                Some(Transfer::Download | Transfer::Held(_)) => client?.get(request.url),
+            };
+            let mut response = outgoing.header(AUTHORIZATION, request.authorization).send().await.map_err(failure)?;
             let headers = response.headers();
             let mut reply = HttpReply {
                 status: response.status().as_u16(),
@@ -113,6 +117,15 @@ impl Host for TokioHost {
 
     fn sockets(&self) -> Option<Arc<Sockets>> {
         self.sockets.clone().or_else(|| Handle::try_current().ok().as_ref().map(sockets_of))
+    }
+}
+
+/// Lets each attempt at an upload send the caller's own bytes.
+struct Shared(Arc<dyn AsRef<[u8]> + Send + Sync>);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        (*self.0).as_ref()
     }
 }
 

@@ -20,6 +20,7 @@
 pub mod delegation;
 mod disk;
 mod environment;
+mod files;
 mod host;
 mod http;
 pub mod inbox;
@@ -31,4 +32,4 @@ pub use environment::ProcessEnvironment;
 pub use host::TokioHost;
 pub use office::PostOffice;
 pub use sortroom_core::json::Json;
-pub use sortroom_core::postoffice::{Code, Error, Incoming, Options, Verb, wire};
+pub use sortroom_core::postoffice::{Code, Error, Incoming, MAX_FILE_BYTES, Options, Verb, wire};

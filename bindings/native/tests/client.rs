@@ -81,6 +81,19 @@ async fn every_reply_fits_its_type() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_file_travels_with_a_message() {
+    let (_server, [ann, bob]) = office_with(["ann", "bob"]);
+    let content = vec![7; 1_200_000];
+    let file = ann.upload(content.clone(), "Grüße/1.bin", Some("x/y")).await.unwrap();
+    assert_eq!((&*file.name, &*file.r#type, file.size), ("Grüße/1.bin", "x/y", 1_200_000));
+    assert!(bob.download(&file.id).await.unwrap_err().has_reason("unknown_file"));
+    let send = json!({"to": "bob", "subject": "Files", "summary": "See this", "attachments": [file.id]});
+    ann.call(Verb::MessagesSend, &send).await.unwrap();
+    assert_eq!(bob.file(&file.id).await.unwrap(), file);
+    assert!(bob.download(&file.id).await.unwrap() == content);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_worker_answers_and_turns_an_error_or_a_panic_into_a_failure() {
     let (_server, [boss, worker]) = office_with(["boss", "worker"]);
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();

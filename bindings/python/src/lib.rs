@@ -3,6 +3,7 @@
 mod channel;
 mod command;
 mod delegation;
+mod files;
 mod inbox;
 mod incoming;
 mod mailbox;
@@ -20,6 +21,8 @@ mod _native {
     use crate::command::run_command;
     #[pymodule_export]
     use crate::delegation::{standing, start_settle};
+    #[pymodule_export]
+    use crate::files::Transfer;
     #[pymodule_export]
     use crate::inbox::{clip_body, coalesce, finalize_entry, inbox_call, inbox_digest, inbox_read, read_ref};
     #[pymodule_export]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use futures_util::future::{AbortHandle, abortable};
 use rustc_hash::FxHashMap;
-use sortroom_core::host::{BoxFuture, Failure, HttpReply, MAX_REPLY_BYTES};
+use sortroom_core::host::{BoxFuture, Failure, HttpReply, MAX_REPLY_BYTES, Transfer};
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Error;
 use sortroom_core::stepper::{Answer, Effect, Effects, Stepper};
@@ -20,7 +20,15 @@ use crate::sockets::{REPLACEABLE, on_open, on_transmit};
 #[wasm_bindgen(raw_module = "../../driver.js")]
 extern "C" {
     #[wasm_bindgen(js_name = onSend)]
-    fn on_send(effect: u32, owner: u32, url: &str, authorization: &str, body: &str, max_reply_bytes: usize);
+    fn on_send(
+        effect: u32,
+        owner: u32,
+        url: &str,
+        authorization: &str,
+        body: &str,
+        max_reply_bytes: usize,
+        file_task: u32,
+    );
     #[wasm_bindgen(js_name = onSleep)]
     fn on_sleep(effect: u32, ms: f64);
     #[wasm_bindgen(js_name = onCall)]
@@ -81,7 +89,8 @@ pub fn step(now_ms: f64, steady_ms: f64, replaceable_carriers: u8) -> Option<Str
     for (id, effect) in STEPPER.with_borrow_mut(|stepper| stepper.step(now_ms as u64, steady_ms as u64)) {
         match effect {
             Effect::Send { owner, request } => {
-                on_send(id, owner, &request.url, &request.authorization, &request.body, MAX_REPLY_BYTES);
+                let file_task = if let Some(Transfer::Held(task)) = request.file { task } else { 0 };
+                on_send(id, owner, &request.url, &request.authorization, &request.body, MAX_REPLY_BYTES, file_task);
             }
             Effect::Sleep { ms } => on_sleep(id, ms as f64),
             Effect::Call { owner, name, argument } => on_call(id, owner, name, &argument),

@@ -4,6 +4,7 @@ mod delegation;
 #[cfg(feature = "node")]
 mod disk;
 mod driver;
+mod files;
 mod inbox;
 mod mailbox;
 mod office;

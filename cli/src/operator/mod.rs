@@ -111,6 +111,7 @@ fn database_served_at(url: &str) -> Result<Option<String>> {
         url: [url.trim_end_matches('/'), DATABASE_PATH].concat(),
         authorization: String::new(),
         body: String::new(),
+        file: None,
     };
     let (host, runtime) = (TokioHost::default(), tokio::runtime::Builder::new_current_thread().enable_all().build()?);
     let reply = runtime.block_on(async { within(&host, 2000, host.send(request)).await }).and_then(Result::ok);

@@ -49,12 +49,13 @@ impl Prune {
         if self.json {
             return Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&pruned)?)?);
         }
-        let Pruned { messages, runs, handoffs, threads, idempotency_keys } = pruned;
+        let Pruned { messages, runs, handoffs, threads, files, idempotency_keys } = pruned;
         let [messages, runs, handoffs, keys] =
             [(messages, "message"), (runs, "run"), (handoffs, "offer"), (idempotency_keys, "expired idempotency key")]
                 .map(|(count, noun)| counted(count as usize, noun));
-        let threads = threads.map(|count| format!(", {}", counted(count as usize, "thread"))).unwrap_or_default();
+        let [threads, files] = [(threads, "thread"), (files, "file")]
+            .map(|(count, noun)| count.map(|count| format!(", {}", counted(count as usize, noun))).unwrap_or_default());
         let verb = if self.dry_run { "Would delete" } else { "Deleted" };
-        Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs}{threads} and {keys}.")?)
+        Ok(writeln!(stdout(), "{verb} {messages}, {runs}, {handoffs}{threads}{files} and {keys}.")?)
     }
 }

@@ -123,7 +123,10 @@ pub(super) fn message_id_of(entry: &Entry) -> Option<String> {
 
 fn body_of(row: &Members, has_sender: bool) -> String {
     let heading = HEADING.iter().filter_map(|(field, name)| Some(format!("{name}={}", text_of(row.get(field)?)?)));
-    let mut body = heading.collect::<Vec<_>>().join(" ").replace(|c: char| c.is_control() || c.is_whitespace(), " ");
+    let mut body = on_one_line(&heading.collect::<Vec<_>>().join(" "));
+    // These come before any text, which a preview may cut short.
+    let attachments = attachment_lines(row);
+    body.extend(attachments.as_deref());
     for (field, caption) in TEXTS {
         if let Some(text) = row.get(field).and_then(text_of) {
             body.extend(["\n", caption, &text]);
@@ -132,7 +135,8 @@ fn body_of(row: &Members, has_sender: bool) -> String {
     // A plain server may put its text under any name, so nothing unknown is left out.
     for (field, value) in &row.0 {
         let is_named = |fields: &[(&str, &str)]| fields.iter().any(|(known, _)| known == field);
-        let is_shown_elsewhere = BOOKKEEPING.contains(&&**field) && (field != "from" || has_sender);
+        let is_shown_elsewhere = BOOKKEEPING.contains(&&**field) && (field != "from" || has_sender)
+            || field == "attachments" && attachments.is_some();
         if !(is_named(&HEADING) || is_named(&TEXTS) || is_shown_elsewhere)
             && let Some(text) = text_of(value)
         {
@@ -140,6 +144,22 @@ fn body_of(row: &Members, has_sender: bool) -> String {
         }
     }
     body
+}
+
+/// A name is quoted, so that it cannot pass for a line of its own. `None` if the field has some other shape.
+fn attachment_lines(row: &Members) -> Option<String> {
+    let mut lines = String::new();
+    for file in row.read::<Vec<&RawValue>>("attachments")? {
+        let file: Members = serde_json::from_str(file.get()).ok()?;
+        let (name, size, id) = (file.read::<String>("name")?, file.read::<u64>("size")?, file.read::<String>("id")?);
+        let line = format!("Attachment: {} ({size} bytes) id={id}", to_text(&name));
+        lines.extend(["\n", &on_one_line(&line)]);
+    }
+    Some(lines)
+}
+
+fn on_one_line(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || c.is_whitespace(), " ")
 }
 
 /// Text as it is, a list of texts with commas between, and anything else as JSON. `None` if it says nothing.

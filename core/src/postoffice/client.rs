@@ -158,13 +158,17 @@ impl Client {
 
     pub(super) async fn run(&self, mut link: Arc<Link>, mut request: Request) -> Result<String, Error> {
         let unechoed = link.kind.is_current().then(|| request.decline_echo()).flatten();
-        let Request { verb, body, wait_ms, repeatable, .. } = request;
+        let Request { verb, body, wait_ms, repeatable, file, .. } = request;
         let body = Arc::new(body);
         let mut failures = 0;
         let mut maybe_applied = false;
         let mut may_reload_token = link.endpoint.token_is_saved;
         loop {
-            let error = match (self.attempt(&link, verb, &body, wait_ms).await, &unechoed) {
+            let attempt = match &file {
+                Some(file) => Box::pin(file.attempt(&link)).await,
+                None => self.attempt(&link, verb, &body, wait_ms).await,
+            };
+            let error = match (attempt, &unechoed) {
                 (Ok(reply), Some(text)) => return Ok(with_echo(reply, &body[text.clone()])),
                 (Ok(reply), None) => return Ok(reply),
                 (Err(error), _) => error,

@@ -62,8 +62,8 @@ impl Error {
 
     /// The caller gave up on `operation`, before it began or after.
     pub fn aborted(operation: &str, began: bool) -> Self {
-        let only_looks =
-            Verb::named(operation).map_or(matches!(operation, "outcome" | "history"), |verb| !verb.writes());
+        let only_looks = Verb::named(operation)
+            .map_or(matches!(operation, "outcome" | "history" | "download"), |verb| !verb.writes());
         Self {
             maybe_applied: began && !only_looks,
             ..Self::new(Code::Unavailable, format!("{operation} was aborted."))

@@ -9,7 +9,7 @@ use super::config::Endpoint;
 use super::kind::{KnownKind, ServerKind};
 use super::reply::{Attempt, Reader, is_success};
 use super::socket::{Heard, Socket, Sockets};
-use crate::host::{Failure, Host, HttpReply, HttpRequest, within};
+use crate::host::{Failure, Host, HttpReply, HttpRequest, Transfer, within};
 
 pub(super) struct Link {
     pub host: Arc<dyn Host>,
@@ -64,7 +64,7 @@ impl Link {
         let deadline_ms = self.host.steady_ms().saturating_add(limit_ms);
         match socket.and_then(|socket| socket.call(&self.endpoint.token, body, wait_ms > 0, deadline_ms)) {
             Some(call) => self.reply_of(call.hear().await, limit_ms),
-            None => Box::pin(self.post(body.to_owned(), limit_ms)).await,
+            None => Box::pin(self.request(self.endpoint.call_url(), body.to_owned(), None, limit_ms)).await,
         }
     }
 
@@ -93,12 +93,14 @@ impl Link {
         attempt.err().unwrap_or_else(|| self.reader().failed(&Failure::Broken("it ended".into())))
     }
 
-    async fn post(&self, body: String, limit_ms: u64) -> Result<HttpReply, Error> {
-        let request = HttpRequest {
-            url: self.endpoint.call_url(),
-            authorization: ["Bearer ", &self.endpoint.token].concat(),
-            body,
-        };
+    pub async fn request(
+        &self,
+        url: String,
+        body: String,
+        file: Option<Transfer>,
+        limit_ms: u64,
+    ) -> Result<HttpReply, Error> {
+        let request = HttpRequest { url, authorization: ["Bearer ", &self.endpoint.token].concat(), body, file };
         let reply = within(&*self.host, limit_ms, self.host.send(request))
             .await
             .unwrap_or_else(|| Err(timed_out(limit_ms)))

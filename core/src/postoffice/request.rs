@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::files::FileRequest;
 use super::{Error, MAX_REQUEST_BYTES, MAX_WAIT_MS, Verb};
 use crate::json::{Members, mend_surrogates, to_text};
 
@@ -20,6 +21,8 @@ pub(super) struct Request {
     pub repeatable: bool,
     /// Where in `body` a send has a long text that need not come back.
     pub long_text: Option<Range<usize>>,
+    /// Is sent in place of `body`.
+    pub file: Option<Box<FileRequest>>,
 }
 
 impl Request {
@@ -58,7 +61,12 @@ impl Request {
             wait_ms: members.read::<u64>("wait_ms").filter(|_| verb.waits()).unwrap_or(0).min(MAX_WAIT_MS),
             repeatable: verb != Verb::MessagesRead || members.read::<String>("status").as_deref() != Some("sent"),
             long_text: long_text.filter(|_| verb == Verb::MessagesSend && members.get("echo").is_none()),
+            file: None,
         })
+    }
+
+    pub fn bare(verb: Verb, body: String) -> Self {
+        Self { verb, body, extension: None, wait_ms: 0, repeatable: true, long_text: None, file: None }
     }
 
     /// Marks `read` and acks `ids` in one call, on a server that takes lists.
@@ -67,7 +75,7 @@ impl Request {
         let body =
             [r#"{"verb":"messages.ack","messages":"#, &to_text(ids), r#","read":"#, &to_text(read), "}"].concat();
         check_size(verb, &body)?;
-        Ok(Self { verb, body, extension: None, wait_ms: 0, repeatable: true, long_text: None })
+        Ok(Self::bare(verb, body))
     }
 
     /// Asks the server to leave the long text out of its reply, if there is one, and says where it is.

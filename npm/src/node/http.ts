@@ -2,6 +2,7 @@
 
 import http from 'node:http';
 import https from 'node:https';
+import { pipeline } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { aroundProxy } from '../no-proxy.js';
 import {
@@ -36,8 +37,16 @@ class Destination {
     return http.request({ protocol, hostname, port, path, agent, method: 'POST', headers }).end(body);
   }
 
-  send({ authorization, body, maxReplyBytes }: TransportRequest): Exchange {
-    const request = this.#start(authorization, body);
+  #startFile(url: string, authorization: string, upload: Uint8Array | Blob | undefined): http.ClientRequest {
+    const method = upload ? 'POST' : 'GET';
+    const request = http.request(url, { agent: this.#options.agent, method, headers: { authorization } });
+    if (!upload || !('size' in upload)) return request.end(upload);
+    // A failure also ends the request, which reports it.
+    return pipeline(upload.stream() as unknown as AsyncIterable<Uint8Array>, request, () => {});
+  }
+
+  send({ url, authorization, body, maxReplyBytes, file }: TransportRequest): Exchange {
+    const request = file ? this.#startFile(url, authorization, file.upload) : this.#start(authorization, body);
     const reply = new Promise<TransportReply>((resolve, reject) => {
       request.on('error', reject).on('response', (response) => {
         const { statusCode: status = 0, headers } = response;
@@ -75,8 +84,10 @@ export function nodeHttp(): Transport {
   const transport: Transport = (request) => {
     // Bun's `node:http` is made of its `fetch`, and so takes the same proxy.
     if (process.versions.bun && aroundProxy(request.url)) return byFetch(request);
-    if (!destinations.has(request.url)) destinations.set(request.url, new Destination(new URL(request.url)));
-    return (destinations.get(request.url) as Destination).send(request);
+    // Each file has a URL of its own.
+    const url = request.file ? new URL(request.url).origin : request.url;
+    if (!destinations.has(url)) destinations.set(url, new Destination(new URL(url)));
+    return (destinations.get(url) as Destination).send(request);
   };
   return Object.assign(transport, { [NODE_HTTP]: true });
 }

@@ -7,6 +7,7 @@ import type * as wire from '../wire.js';
 import { Connection, connections, withFields } from './connection.js';
 import { type PostOfficeError, throwingFailure } from './errors.js';
 import { type DelegateInput, delegateFields } from './fields.js';
+import { download, type FileContent, type UploadOptions, upload } from './files.js';
 import type { PostOfficeVerb } from './functions.js';
 import { Incoming, type IncomingOptions } from './incoming.js';
 import {
@@ -95,6 +96,16 @@ export class PostOffice<Throws extends boolean = false> {
   /** Says that a message has been dealt with. A second ack changes nothing. */
   messagesAck(input: EitherSpelling<wire.MessagesAck>, options?: CallOptions): Result<wire.MessageReply, Throws> {
     return this.#call('messages.ack', input, options);
+  }
+
+  /** Stores a file of up to 64 MiB, whose `id` a send takes in `attachments`. */
+  upload(content: FileContent, options?: UploadOptions): Result<wire.Attachment, Throws> {
+    return this.#result(upload(this.#connection, content, options));
+  }
+
+  /** A file that the caller uploaded, or that a message which it may read carries. */
+  download(id: string, options?: CallOptions): Result<Uint8Array, Throws> {
+    return this.#result(download(this.#connection, id, options));
   }
 
   /** Offers a thread that the caller owns to someone else. */

@@ -181,6 +181,9 @@ impl<'a> Group<'a> {
         let calls = match &job.calls {
             Calls::One(call) => return one(call),
             Calls::Batch(calls) => calls,
+            Calls::File(call) => {
+                return Ok(whole(verbs.carry_out_step(call)?.map_or_else(Reply::from, |()| Reply::ok(String::new()))));
+            }
             Calls::Metrics | Calls::Health => {
                 let text =
                     || self.counts.text(caller.org, self.failure) + &metrics::of_agents(records, presence, caller.org);

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sortroom_core::postoffice::wire::Recipients;
 
 use super::Job;
-use crate::call::{Call, Input};
+use crate::call::{Call, Calls, Input};
 use crate::scope::Caller;
 use crate::store::Key;
 
@@ -13,6 +13,8 @@ const MAX_GROUP_WEIGHT: usize = 512;
 const BYTES_PER_WEIGHT: usize = 8 << 10;
 /// A guess, since the queue does not know the agents.
 const BROADCAST_WEIGHT: usize = 64;
+/// So that a group has few pieces of files.
+const FILE_STEP_WEIGHT: usize = 128;
 
 /// A job whose token has been accepted.
 pub struct Task {
@@ -28,6 +30,9 @@ pub struct Task {
 
 impl Task {
     fn weight(&self) -> usize {
+        if matches!(self.job.calls, Calls::File(_)) {
+            return FILE_STEP_WEIGHT;
+        }
         let messages = |call: &Call| match &call.input {
             Input::MessagesSend(send) => match &send.to {
                 Some(Recipients::Many(names)) => names.len(),

@@ -18,7 +18,6 @@ use crate::refusal::Refusal;
 
 /// Bytes are counted as they arrive, so that a length that is only declared takes no room from others.
 pub async fn read(mut body: Body, reservation: &Reservation, timeout: Duration) -> Result<Vec<u8>, Refusal> {
-    let incomplete = || Refusal::new(408, "request_incomplete", "The request's body did not arrive whole in time.");
     let reading = async {
         let mut bytes = Vec::new();
         while body.size_hint().lower() <= MAX_REQUEST_BYTES as u64 && bytes.len() <= MAX_REQUEST_BYTES {
@@ -31,6 +30,10 @@ pub async fn read(mut body: Body, reservation: &Reservation, timeout: Duration) 
         Err(too_large())
     };
     tokio::time::timeout(timeout, reading).await.unwrap_or_else(|_| Err(incomplete()))
+}
+
+pub fn incomplete() -> Refusal {
+    Refusal::new(408, "request_incomplete", "The request's body did not arrive whole in time.")
 }
 
 pub fn too_large() -> Refusal {

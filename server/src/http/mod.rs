@@ -3,6 +3,7 @@
 mod activity;
 mod bodies;
 mod connections;
+mod files;
 mod places;
 mod socket;
 mod tls;
@@ -56,11 +57,12 @@ pub(crate) fn router(state: HttpState, extra: Router) -> Router {
         .route("/healthz", get(health))
         .route(DATABASE_PATH, post(async |State(state): State<HttpState>| state.database_id.to_string()))
         .route("/metrics", get(metrics))
+        .merge(files::routes())
         .with_state(state.clone());
     if !state.allowed_origins.is_empty() {
         let cors = CorsLayer::new()
             .allow_origin(state.allowed_origins.to_vec())
-            .allow_methods([Method::POST])
+            .allow_methods([Method::GET, Method::POST])
             .allow_headers([AUTHORIZATION, CONTENT_TYPE])
             .expose_headers([
                 HeaderName::from_static(PROTOCOL_HEADER),

@@ -9,6 +9,7 @@
 
 mod agents;
 mod alarms;
+mod files;
 mod mail;
 mod pages;
 mod runs;
@@ -20,6 +21,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use agents::Roster;
+use axum::body::Bytes;
 use foldhash::HashMap;
 use pages::Pages;
 use rand::rngs::StdRng;
@@ -69,6 +71,8 @@ struct Transaction {
     changed_orgs: BTreeSet<Key>,
     has_stored_mail: bool,
     receipts: HashMap<ReceiptKey, Option<Receipt>>,
+    files: HashMap<FileKey, Option<FoundFile>>,
+    pieces: HashMap<PieceKey, Option<Bytes>>,
     pages: Pages,
     /// Topics that have changed since the waiting reads were last told, and before that.
     new_topics: BTreeSet<Topic>,
@@ -235,6 +239,8 @@ impl Records {
         rows.alarms.extend(asked.alarms.into_iter().zip(found.alarms));
         rows.bodies.extend(asked.bodies.into_iter().zip(found.bodies));
         rows.handoffs.extend(asked.handoffs.into_iter().zip(found.handoffs));
+        self.current.files.extend(asked.files.into_iter().zip(found.files));
+        self.current.pieces.extend(asked.pieces.into_iter().zip(found.pieces));
         self.current.receipts.extend(asked.receipts.into_iter().zip(found.receipts));
         self.current
             .pages

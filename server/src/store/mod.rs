@@ -1,5 +1,6 @@
 //! What the post office asks of a database: typed operations, each on the rows of a whole group of calls.
 
+mod files;
 mod operations;
 mod postgres;
 mod rows;
@@ -9,6 +10,7 @@ mod sqlite;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
+pub use files::*;
 pub use operations::*;
 pub use postgres::Postgres;
 pub use rows::*;
@@ -86,6 +88,7 @@ pub trait Store: Send {
     fn receipt_ages(&mut self, after: &ReceiptKey, limit: usize) -> StoreResult<Vec<(ReceiptKey, i64)>>;
     /// The next rows with keys above `after` and up to `through`.
     fn ages(&mut self, table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>>;
+    fn file_ages(&mut self, after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>>;
     /// Gives back a little of the space that deleting has freed, and says whether there is more.
     fn reclaim(&mut self) -> StoreResult<bool>;
 }

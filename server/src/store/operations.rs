@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::wire::{MessageStatus, Tier};
 
+use super::files::*;
 use super::rows::*;
 use super::run::*;
 use crate::id::{KEYS_PER_ORG, Key, org_of};
@@ -62,6 +64,8 @@ lookups! {
     /// JSON strings.
     bodies: Key => Option<Arc<str>>,
     handoffs: Key => Option<Handoff>,
+    files: FileKey => Option<FoundFile>,
+    pieces: PieceKey => Option<Bytes>,
     receipts: ReceiptKey => Option<Receipt>,
     /// In any order. There may be more than the limit, if the first ones are among them.
     pages: Query => Vec<Key>,
@@ -166,6 +170,7 @@ pub struct Changes {
     pub steps: BTreeMap<StepKey, Step>,
     pub alarms: BTreeMap<AlarmKey, Option<Alarm>>,
     pub handoffs: BTreeMap<Key, Handoff>,
+    pub files: FileChanges,
     pub receipts: BTreeMap<ReceiptKey, Receipt>,
     /// The keys above the first and up to the second are to be added to history.
     pub to_index: Vec<(Key, Key)>,

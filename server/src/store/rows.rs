@@ -171,10 +171,12 @@ pub enum Chore {
     EndAwaited,
     /// Cancel all of a run's descendants.
     EndTree,
+    /// Delete the pieces of a file that was pruned, or never finished.
+    DeleteFile,
 }
 
 impl Chore {
-    pub const ALL: &[Self] = &[Self::Deliver, Self::Resume, Self::EndAwaited, Self::EndTree];
+    pub const ALL: &[Self] = &[Self::Deliver, Self::Resume, Self::EndAwaited, Self::EndTree, Self::DeleteFile];
 }
 
 #[derive(Clone, Copy)]

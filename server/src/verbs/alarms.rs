@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{delays, endings};
+use super::{delays, endings, files};
 use crate::records::{Records, Unready};
 use crate::store::{AlarmKey, Chore, StoreResult};
 
@@ -29,6 +29,11 @@ fn do_chore(records: &mut Records, key: AlarmKey) -> Result<usize, Unready> {
     let Some(alarm) = records.alarm(key).filter(|alarm| alarm.at <= records.now.wall) else { return Ok(0) };
     match key.1 {
         Chore::Deliver | Chore::Resume => delays::end_delay(records, key).map(|()| 1),
+        Chore::DeleteFile => {
+            records.ready()?;
+            files::delete_pieces(records, key, alarm.mark);
+            Ok(STEP_ROWS)
+        }
         Chore::EndAwaited | Chore::EndTree => endings::end_children(records, key, alarm.mark),
     }
 }

@@ -6,7 +6,7 @@ use sortroom_core::postoffice::wire::{Attachment, Intent, MessageStatus, Outcome
 
 use crate::id::{SYSTEM, org_of};
 use crate::records::Records;
-use crate::store::{Id, Key, Message};
+use crate::store::{Carrier, Id, Key, Message};
 use crate::time::iso;
 
 /// What a message says.
@@ -92,6 +92,7 @@ impl Draft<'_> {
             run: None,
         };
         records.add_message(message.clone());
+        records.carry(Carrier(id.key, false), self.thread.key, self.content.attachments);
         message
     }
 }

@@ -20,6 +20,7 @@ mod views;
 
 pub use alarms::ring;
 pub use endings::{fail_if_overdue, lapse};
+pub use files::{Description, FileCall, FileStep, StepResult, delete_pieces, delete_unless_carried};
 pub use handoff::expire_if_overdue;
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Verb;

@@ -15,7 +15,7 @@ use crate::id::SYSTEM;
 use crate::limits::MAX_ATTACHMENTS;
 use crate::records::Unready;
 use crate::refusal::{Refusal, excerpt, quoted};
-use crate::store::{AlarmKey, Chore, Id, Key, Message, Run, Topic};
+use crate::store::{AlarmKey, Carrier, Chore, Id, Key, Message, Run, Topic};
 
 const FIRST_PAUSE_MS: i64 = 1000;
 const LONGEST_PAUSE_MS: i64 = 300_000;
@@ -100,7 +100,7 @@ impl Verbs<'_> {
 
     pub(super) fn attach(&mut self, attach: &RunsAttach) -> Ruling<String> {
         let files = self.attachable(std::slice::from_ref(&attach.file));
-        let (&Message { id, origin, .. }, run) = self.given_run(&attach.run)?;
+        let (&Message { id, origin, thread, .. }, run) = self.given_run(&attach.run)?;
         let files: Vec<_> = files?.into_iter().map(|file| file.attachment).collect();
         let attachments = with_attachments(&run.details.attachments, &files);
         if attachments.len() > MAX_ATTACHMENTS {
@@ -108,6 +108,7 @@ impl Verbs<'_> {
             return Err(Refusal::rejected(Verb::RunsAttach, detail).into());
         }
         self.records.ready()?;
+        self.records.carry(Carrier(origin, true), thread, &attachments);
         self.records.change_run(id.key, |run| run.details.attachments = attachments);
         self.run_reply(origin)
     }

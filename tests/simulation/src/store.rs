@@ -39,6 +39,7 @@ impl Store for Mortal {
         tokens(hashes: Option<&[TokenHash]>) -> StoreResult<Vec<Token>>;
         receipt_ages(after: &ReceiptKey, limit: usize) -> StoreResult<Vec<(ReceiptKey, i64)>>;
         ages(table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>>;
+        file_ages(after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>>;
         reclaim() -> StoreResult<bool>;
     }
 }

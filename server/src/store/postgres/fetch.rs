@@ -3,8 +3,8 @@
 use sortroom_core::postoffice::wire::{HandoffStatus, RunStatus, Tier};
 use tokio_postgres::Row;
 
-use super::pages;
 use super::statement::{Columns, Statement, values};
+use super::{attachments, pages};
 use crate::id::KEYS_PER_ORG;
 use crate::store::rows::word_at;
 use crate::store::*;
@@ -44,6 +44,8 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
         alarms,
         bodies,
         handoffs,
+        files,
+        pieces,
         receipts,
         pages,
     } = lookups;
@@ -124,6 +126,8 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
              ) AS found",
             receipts.iter().map(|key| values![&key.idempotency_key, key.agent, key.verb]),
         ),
+        attachments::files(files),
+        attachments::pieces(pieces),
     ];
     by_key.into_iter().chain(pages.iter().map(pages::query))
 }
@@ -199,6 +203,8 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
             sent: row.maybe_text()?,
         }))
     })?;
+    let files = answers.one_each(lookups.files.len(), attachments::file)?;
+    let pieces = answers.one_each(lookups.pieces.len(), attachments::piece)?;
     let pages =
         answers.0.map(|rows| rows.iter().map(|row| Columns::of(row).get()).collect()).collect::<StoreResult<_>>()?;
     Ok(Found {
@@ -214,6 +220,8 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
         alarms,
         bodies,
         handoffs,
+        files,
+        pieces,
         receipts,
         pages,
     })

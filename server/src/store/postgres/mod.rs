@@ -5,6 +5,7 @@
 //! use makes a new one.
 
 mod address;
+mod attachments;
 mod fetch;
 mod link;
 mod listener;
@@ -157,9 +158,14 @@ impl Store for Postgres {
         scans::ages(self, table, [after, through, limit as i64])
     }
 
+    fn file_ages(&mut self, after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>> {
+        attachments::files_in(self, [after, through, limit as i64])
+    }
+
     /// A plain vacuum holds up nobody. It makes the space usable again, and gives back what is at a table's end.
     fn reclaim(&mut self) -> StoreResult<bool> {
-        let vacuum = "VACUUM messages, bodies, acks, history, runs, handoffs, offers, receipts, threads, participants";
+        let vacuum = "VACUUM messages, bodies, acks, history, runs, handoffs, offers, receipts, threads, participants, \
+                      files, pieces, carriers";
         self.driver.run(async {
             let Link { client, mut connection, .. } = Link::open(&self.address, "SET search_path = sortroom").await?;
             beside(&mut connection, async { Ok(client.batch_execute(vacuum).await?) }).await.map(|()| false)

@@ -33,6 +33,7 @@ value_from! {
     Option<i64>: int => Self::Int(int),
     bool: flag => Self::Int(Some(flag.into())),
     &str: text => Self::Text(Some(text.into())),
+    &[u8]: bytes => Self::Text(Some(bytes.into())),
     &String: text => text.as_str().into(),
     &Option<String>: text => Self::Text(text.clone().map(String::into_bytes)),
 }

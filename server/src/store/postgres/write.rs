@@ -1,5 +1,6 @@
 //! Writes a group's changes, with one statement for each kind.
 
+use super::attachments;
 use super::pages::STATUS;
 use super::statement::{Statement, Value, values};
 use crate::id::org_of;
@@ -11,6 +12,7 @@ pub fn statements(changes: &Changes) -> impl Iterator<Item = Statement> + use<> 
         threads(changes),
         mail(changes),
         runs(changes),
+        attachments::statements(&changes.files),
         index(&changes.to_index),
         deletions(changes),
     ];
@@ -180,6 +182,10 @@ fn deletions(changes: &Changes) -> Vec<Statement> {
                SELECT body FROM messages WHERE key = ANY($1) UNION ALL SELECT text FROM runs WHERE key = ANY($1)
              )) AND NOT EXISTS (SELECT FROM messages WHERE body = bodies.key AND key <> ALL($1) OFFSET 0)
                AND NOT EXISTS (SELECT FROM runs WHERE text = bodies.key AND key <> ALL($1) OFFSET 0)",
+            &messages,
+        ),
+        Statement::for_keys(
+            "DELETE FROM carriers WHERE origin = ANY(ARRAY(SELECT coalesce(origin, key) FROM messages WHERE key = ANY($1)))",
             &messages,
         ),
         Statement::for_keys(

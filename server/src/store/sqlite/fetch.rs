@@ -58,6 +58,8 @@ impl Sqlite {
             })?,
             bodies: bounded(&lookups.bodies, body, |json| json.len())?,
             handoffs: each(&lookups.handoffs, |key| self.handoff(*key))?,
+            files: each(&lookups.files, |key| self.file(*key))?,
+            pieces: each(&lookups.pieces, |key| self.piece(*key))?,
             receipts: each(&lookups.receipts, |key| self.receipt(key))?,
             pages: each(&lookups.pages, |query| self.page(query))?,
         })

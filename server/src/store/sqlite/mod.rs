@@ -1,5 +1,6 @@
 //! The store on one SQLite file, with one ordinary commit for each transaction.
 
+mod attachments;
 pub mod backup;
 mod fetch;
 mod files;
@@ -171,6 +172,10 @@ impl Store for Sqlite {
 
     fn ages(&mut self, table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>> {
         scans::ages(self, table, [after, through, limit as i64])
+    }
+
+    fn file_ages(&mut self, after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>> {
+        self.files_in([after, through, limit as i64])
     }
 
     fn reclaim(&mut self) -> StoreResult<bool> {

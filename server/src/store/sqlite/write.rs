@@ -17,7 +17,7 @@ const MESSAGE_ROWS: [&str; 4] = [
 
 impl Sqlite {
     /// Runs the statement once for each set of parameters.
-    fn for_each<P: Params>(&self, sql: &str, rows: impl IntoIterator<Item = P>) -> StoreResult<()> {
+    pub(super) fn for_each<P: Params>(&self, sql: &str, rows: impl IntoIterator<Item = P>) -> StoreResult<()> {
         let mut rows = rows.into_iter().peekable();
         if rows.peek().is_some() {
             let mut statement = self.connection.prepare_cached(sql)?;
@@ -31,6 +31,7 @@ impl Sqlite {
         self.write_threads(changes)?;
         self.write_mail(changes)?;
         self.write_runs(changes)?;
+        self.write_files(&changes.files)?;
         self.index(&changes.to_index)?;
         self.delete(changes)
     }
@@ -180,6 +181,7 @@ impl Sqlite {
                      WHERE key IN ((SELECT body FROM messages WHERE key = ?1), (SELECT text FROM runs WHERE key = ?1))
                        AND NOT EXISTS (SELECT 1 FROM messages WHERE body = bodies.key AND key <> ?1)
                        AND NOT EXISTS (SELECT 1 FROM runs WHERE text = bodies.key AND key <> ?1)",
+                    "DELETE FROM carriers WHERE origin = (SELECT coalesce(origin, key) FROM messages WHERE key = ?1)",
                     "DELETE FROM steps WHERE parent = (SELECT coalesce(origin, key) FROM messages WHERE key = ?1)",
                 ],
                 Prunable::Handoffs => &["DELETE FROM offers WHERE key = ?1", "DELETE FROM handoffs WHERE key = ?1"],
