@@ -43,6 +43,12 @@ const withWs = {
   footer: { js: `/*! This file includes ws.\n\n${readFileSync('../node_modules/ws/LICENSE', 'utf8')}*/` },
 };
 
+// A client from `sortroom/testing` must be of the class that `sortroom` exports.
+const importing = (library) => ({
+  name: 'library',
+  setup: ({ onResolve }) => onResolve({ filter: /^\.\.\/index\.js$/ }, () => ({ path: library, external: true })),
+});
+
 function bundle(entry, outfile, runtime, options = {}) {
   const platform = runtime === 'node' ? 'node' : 'browser';
   const loader = {
@@ -79,6 +85,11 @@ await Promise.all([
   bundle('src/index.ts', 'workerd.js', 'workerd'),
   bundle('src/node/http.ts', 'node-http.js', 'node'),
   bundle('src/node/http.ts', 'node-http.cjs', 'node'),
+  bundle('src/node/testing.ts', 'testing.js', 'node', { plugins: [importing('./node.js')] }),
+  bundle('src/node/testing.ts', 'testing.cjs', 'node', {
+    plugins: [importing('./node.cjs')],
+    define: { 'import.meta.url': '__filename' },
+  }),
 ]);
 cpSync(wasmPath('browser'), 'dist/workerd.wasm');
 

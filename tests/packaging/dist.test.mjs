@@ -46,7 +46,7 @@ for (const [format, extension, module] of [
   ['a bundler', 'ts', 'preserve'],
 ]) {
   test(`the declarations accept code written for the client and for the three modules that sortroom replaces, in ${format}`, async () => {
-    const sources = ['postoffice.ts', 'inbox.ts', 'delegation.ts', 'client.ts'];
+    const sources = ['postoffice.ts', 'inbox.ts', 'delegation.ts', 'client.ts', 'testing.ts'];
     const files = sources.map((name) => name.replace(/\.ts$/, `-copy.${extension}`));
     for (const [index, name] of sources.entries()) cpSync(join(project, name), join(project, files[index]));
     const strict = ['--strict', '--exactOptionalPropertyTypes', '--skipLibCheck', 'false', '--target', 'es2022'];
