@@ -85,6 +85,7 @@ suite_crash() {
   need_program prlimit util-linux
   need_program faketime faketime
   need_program nginx nginx-light
+  need_program systemd-analyze systemd
   [[ $# -gt 0 ]] || check_fuzzers
   node_tests tests/crash "$@"
 }

@@ -2,10 +2,13 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { launch, Server, temporaryFolder } from '../support/office.mjs';
+import { connect } from 'node:tls';
+import { eventually, launch, Server, temporaryFolder } from '../support/office.mjs';
+import { keptLog } from '../support/operator.mjs';
 import { startRelay } from '../support/relay.mjs';
 import { dial, request } from '../support/sockets.mjs';
 
@@ -98,4 +101,43 @@ test('a wrong certificate or key stops the start, with the cause', () => {
   ];
   for (const [given, cause] of causes)
     assert.throws(() => server.operate('serve', '--listen', '127.0.0.1:0', ...given), cause);
+});
+
+test('a renewed certificate is taken up with no restart, and half a renewal changes nothing', async (t) => {
+  certify('renewed', '-CA authority.pem -CAkey authority.key -addext subjectAltName=IP:127.0.0.1');
+  // As certbot does it.
+  const link = (target, name) => {
+    symlinkSync(file(target), file('new-link'));
+    renameSync(file('new-link'), file(name));
+  };
+  link('chain.pem', 'live.pem');
+  copyFileSync(file('leaf.key'), file('live.key'));
+  const log = keptLog();
+  const renewing = await Server.start({ args: [...flags('live.pem', 'live.key'), '--log=warn'], wrapper: log.wrapper });
+  t.after(() => renewing.stop());
+  const open = async () => {
+    const socket = connect({ host: '127.0.0.1', port: renewing.port, ca: readFileSync(file('authority.pem')) });
+    await once(socket, 'secureConnect');
+    return socket;
+  };
+  const presented = async () => {
+    const socket = await open();
+    const { subject } = socket.getPeerCertificate();
+    socket.destroy();
+    return subject.CN;
+  };
+  const earlier = await open();
+
+  link('renewed.pem', 'live.pem');
+  await eventually(() => /keeping the present certificate.*live\.key/.test(log.text()));
+  assert.equal(await presented(), 'leaf');
+  copyFileSync(file('renewed.key'), file('live.key'));
+  await eventually(async () => (await presented()) === 'renewed');
+
+  rmSync(file('live.key'));
+  await eventually(() => /live\.key: No such file/.test(log.text()));
+  assert.equal(await presented(), 'renewed');
+  earlier.write('GET /healthz HTTP/1.1\r\nHost: office\r\n\r\n');
+  assert.match(String(await once(earlier, 'data')), /^HTTP\/1.1 200/);
+  earlier.destroy();
 });

@@ -1,6 +1,7 @@
 //! `sortroom serve`.
 
 mod parent;
+mod retain;
 
 use std::net::ToSocketAddrs;
 use std::path::PathBuf;
@@ -42,6 +43,9 @@ pub struct Serve {
     /// Close a connection that is idle, or takes longer than this to send a request or take a reply
     #[arg(long, default_value = "60s", value_name = "DURATION")]
     idle_timeout: humantime::Duration,
+    /// Prune by itself: delete what has been acked or ended for this long, such as 90d [default: keep everything]
+    #[arg(long, value_name = "DURATION", value_parser = crate::age::age)]
+    retain: Option<humantime::Duration>,
     /// What to log on standard error: off, error, warn, info or debug
     #[arg(long, env = "SORTROOM_LOG", default_value = "info", value_name = "LEVEL")]
     log: LevelFilter,
@@ -72,6 +76,9 @@ impl Serve {
         let server = Server::start_with(config, |scheduler| {
             crate::mcp::routes(scheduler, &origins).merge(crate::dashboard::routes())
         })?;
+        if let Some(age) = self.retain {
+            retain::keep_pruning(Database { db: self.database.db.clone() }, age.into());
+        }
         let dismissed = self.for_parent.then(|| parent::attend(self.database));
         println!("listening on {}", server.url());
         runtime.block_on(async {
