@@ -5,6 +5,38 @@ export type AgentsList = {
   stats?: boolean | null | undefined;
 };
 
+export type AgentsCreate = {
+  /** 1 to 64 letters, digits, `.`, `_` or `-`. */
+  name: string;
+  /** What it is for, in up to 1,024 characters. */
+  description?: string | null | undefined;
+  /** Up to 32, each named as an agent is. */
+  groups?: Array<string> | null | undefined;
+  /** Those of its token, all of which the caller must have. Default: read and write. */
+  scopes?: Array<string> | null | undefined;
+  /** A repeat with this key gives the same agent and another token, until one is used. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type AgentsUpdate = {
+  /** Default: the caller. */
+  name?: string | null | undefined;
+  /** An empty one removes it. */
+  description?: string | null | undefined;
+  /** Takes the place of all its groups. */
+  groups?: Array<string> | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
+export type AgentsRetire = {
+  name: string;
+  /** The agent that gets its unacked mail, open runs and threads. Without one, the senders are told. */
+  forward_to?: string | null | undefined;
+  /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
+  idempotency_key?: string | null | undefined;
+};
+
 export type ThreadsOpen = {
   subject: string;
   /** A UUID of your choosing that groups threads. */
@@ -56,11 +88,15 @@ export type MessagesSend = {
   key?: string | null | undefined;
   /** With `parent`: its handler waits for this child, whose outcome is therefore no mail. */
   awaited?: boolean | null | undefined;
+  /** With intent `request`: the sender is told if it lies unread this long. Default 15 minutes, and 0 for never. */
+  notify_after_ms?: number | null | undefined;
+  /** Refuses it after 30 turns between the same agents with no person among them. The MCP tools set this. */
+  break_loops?: boolean | null | undefined;
   /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
   idempotency_key?: string | null | undefined;
 };
 
-/** An agent's name or id, a list of them, or `"*"` for every other agent. */
+/** An agent's name or id, `"@group"` for a group's other members, `"*"` for every other agent, or a list of those. */
 export type Recipients = string | Array<string>;
 
 /** Why a message is sent. */
@@ -226,6 +262,18 @@ export type Agent = {
   open_runs?: number;
 };
 
+export type AgentReply = {
+  agent: Agent;
+  ignored?: Array<string>;
+};
+
+export type NewAgentReply = {
+  agent: Agent;
+  /** Shown this once. It expires when the caller's does. */
+  token: string;
+  ignored?: Array<string>;
+};
+
 export type ThreadReply = {
   thread: Thread;
   ignored?: Array<string>;
@@ -245,10 +293,12 @@ export type Thread = {
 
 export type MessageReply = {
   message: Message;
-  /** After a send to a list or to `"*"`: one for each recipient, without the `body` that they share. */
+  /** After a send to a list, a group or `"*"`: one for each recipient, without the `body` that they share. */
   messages?: Array<Message>;
   /** After a send: the recipients that are not online, if there are any. */
   offline?: Array<string>;
+  /** After a send with `break_loops`: the turns that came before it, once those are 15 or more. */
+  turns?: number;
   ignored?: Array<string>;
 };
 
@@ -294,6 +344,9 @@ export type Message = {
   /** The run whose child this request starts. */
   parent?: string;
   traceparent?: string;
+  notify_after_ms?: number;
+  /** The retired agent that it was first sent to. */
+  forwarded_from?: string;
   attachments?: Array<Attachment>;
 };
 

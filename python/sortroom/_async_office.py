@@ -30,6 +30,18 @@ class AsyncPostOffice(BaseOffice):
     async def agents_list(self, **fields: Unpack[wire.AgentsList]) -> wire.AgentsReply:
         return cast(wire.AgentsReply, await self.call("agents.list", fields))
 
+    async def agents_create(self, **fields: Unpack[wire.AgentsCreate]) -> wire.NewAgentReply:
+        """Makes an agent, and gives its token this once. Needs the scope ``postoffice.manage``."""
+        return cast(wire.NewAgentReply, await self.call("agents.create", fields))
+
+    async def agents_update(self, **fields: Unpack[wire.AgentsUpdate]) -> wire.AgentReply:
+        """An agent may describe itself. All else needs the scope ``postoffice.manage``."""
+        return cast(wire.AgentReply, await self.call("agents.update", fields))
+
+    async def agents_retire(self, **fields: Unpack[wire.AgentsRetire]) -> wire.AgentReply:
+        """Revokes an agent's tokens for good, and passes its unacked mail, open runs and threads to ``forward_to``."""
+        return cast(wire.AgentReply, await self.call("agents.retire", fields))
+
     async def threads_open(self, **fields: Unpack[wire.ThreadsOpen]) -> wire.ThreadReply:
         return cast(wire.ThreadReply, await self.call("threads.open", fields))
 

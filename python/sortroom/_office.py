@@ -31,6 +31,18 @@ class PostOffice(BaseOffice):
     def agents_list(self, **fields: Unpack[wire.AgentsList]) -> wire.AgentsReply:
         return cast(wire.AgentsReply, self.call("agents.list", fields))
 
+    def agents_create(self, **fields: Unpack[wire.AgentsCreate]) -> wire.NewAgentReply:
+        """Makes an agent, and gives its token this once. Needs the scope ``postoffice.manage``."""
+        return cast(wire.NewAgentReply, self.call("agents.create", fields))
+
+    def agents_update(self, **fields: Unpack[wire.AgentsUpdate]) -> wire.AgentReply:
+        """An agent may describe itself. All else needs the scope ``postoffice.manage``."""
+        return cast(wire.AgentReply, self.call("agents.update", fields))
+
+    def agents_retire(self, **fields: Unpack[wire.AgentsRetire]) -> wire.AgentReply:
+        """Revokes an agent's tokens for good, and passes its unacked mail, open runs and threads to ``forward_to``."""
+        return cast(wire.AgentReply, self.call("agents.retire", fields))
+
     def threads_open(self, **fields: Unpack[wire.ThreadsOpen]) -> wire.ThreadReply:
         return cast(wire.ThreadReply, self.call("threads.open", fields))
 

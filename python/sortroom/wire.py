@@ -31,6 +31,49 @@ class AgentsList(TypedDict, total=False):
     stats: bool | None
 
 
+_AgentsCreate = TypedDict("_AgentsCreate", {
+    #: 1 to 64 letters, digits, `.`, `_` or `-`.
+    "name": "str",
+})
+
+
+class AgentsCreate(_AgentsCreate, total=False):
+    """The keys of `AgentsCreate`."""
+    #: What it is for, in up to 1,024 characters.
+    description: str | None
+    #: Up to 32, each named as an agent is.
+    groups: list[str] | None
+    #: Those of its token, all of which the caller must have. Default: read and write.
+    scopes: list[str] | None
+    #: A repeat with this key gives the same agent and another token, until one is used. Generated if unset.
+    idempotency_key: str | None
+
+
+class AgentsUpdate(TypedDict, total=False):
+    """The keys of `AgentsUpdate`."""
+    #: Default: the caller.
+    name: str | None
+    #: An empty one removes it.
+    description: str | None
+    #: Takes the place of all its groups.
+    groups: list[str] | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
+_AgentsRetire = TypedDict("_AgentsRetire", {
+    "name": "str",
+})
+
+
+class AgentsRetire(_AgentsRetire, total=False):
+    """The keys of `AgentsRetire`."""
+    #: The agent that gets its unacked mail, open runs and threads. Without one, the senders are told.
+    forward_to: str | None
+    #: A repeat with this key within 24 hours returns the first success. Generated if unset.
+    idempotency_key: str | None
+
+
 _ThreadsOpen = TypedDict("_ThreadsOpen", {
     "subject": "str",
 })
@@ -88,6 +131,10 @@ class MessagesSend(TypedDict, total=False):
     key: str | None
     #: With `parent`: its handler waits for this child, whose outcome is therefore no mail.
     awaited: bool | None
+    #: With intent `request`: the sender is told if it lies unread this long. Default 15 minutes, and 0 for never.
+    notify_after_ms: int | None
+    #: Refuses it after 30 turns between the same agents with no person among them. The MCP tools set this.
+    break_loops: bool | None
     #: A repeat with this key within 24 hours returns the first success. Generated if unset.
     idempotency_key: str | None
 
@@ -297,6 +344,28 @@ class Agent(_Agent, total=False):
     open_runs: int
 
 
+_AgentReply = TypedDict("_AgentReply", {
+    "agent": "Agent",
+})
+
+
+class AgentReply(_AgentReply, total=False):
+    """The keys of `AgentReply`."""
+    ignored: list[str]
+
+
+_NewAgentReply = TypedDict("_NewAgentReply", {
+    "agent": "Agent",
+    #: Shown this once. It expires when the caller's does.
+    "token": "str",
+})
+
+
+class NewAgentReply(_NewAgentReply, total=False):
+    """The keys of `NewAgentReply`."""
+    ignored: list[str]
+
+
 _ThreadReply = TypedDict("_ThreadReply", {
     "thread": "Thread",
 })
@@ -331,10 +400,12 @@ _MessageReply = TypedDict("_MessageReply", {
 
 class MessageReply(_MessageReply, total=False):
     """The keys of `MessageReply`."""
-    #: After a send to a list or to `"*"`: one for each recipient, without the `body` that they share.
+    #: After a send to a list, a group or `"*"`: one for each recipient, without the `body` that they share.
     messages: list[Message]
     #: After a send: the recipients that are not online, if there are any.
     offline: list[str]
+    #: After a send with `break_loops`: the turns that came before it, once those are 15 or more.
+    turns: int
     ignored: list[str]
 
 
@@ -385,6 +456,9 @@ class Message(_Message, total=False):
     #: The run whose child this request starts.
     parent: str
     traceparent: str
+    notify_after_ms: int
+    #: The retired agent that it was first sent to.
+    forwarded_from: str
     attachments: list[Attachment]
 
 

@@ -22,6 +22,8 @@ pub enum AdminError {
     BadName(String),
     #[error("the name \"system\" is reserved for the post office's own notices")]
     ReservedName,
+    #[error("the agent {0:?} was retired, and its name cannot be used again")]
+    Retired(String),
     #[error("there is no token with the id {0:?}; `sortroom token list` shows the ids")]
     UnknownToken(String),
     #[error(transparent)]
@@ -63,6 +65,15 @@ pub struct TokenRecord {
     pub revoked_at: Option<String>,
 }
 
+/// For an agent, a group or an organisation.
+pub(crate) fn check_name(name: &str) -> Result<(), AdminError> {
+    is_agent_name(name).then_some(()).ok_or_else(|| AdminError::BadName(crate::refusal::excerpt(name, 80)))
+}
+
+pub(crate) fn check_agent_name(name: &str) -> Result<(), AdminError> {
+    if name.eq_ignore_ascii_case("system") { Err(AdminError::ReservedName) } else { check_name(name) }
+}
+
 /// From [`crate::engine::Engine::admin`].
 pub struct Admin<'a>(pub(crate) &'a mut Records);
 
@@ -70,44 +81,27 @@ impl Admin<'_> {
     /// Creates the organisation and the agent if they are new.
     pub fn issue_token(&mut self, new: &NewToken) -> Result<Issued, AdminError> {
         let org_name = new.org.as_deref().unwrap_or(DEFAULT_ORG);
-        if let Some(name) = [&new.agent, org_name].into_iter().find(|name| !is_agent_name(name)) {
-            return Err(AdminError::BadName(name.to_owned()));
-        }
-        if new.agent.eq_ignore_ascii_case("system") {
-            return Err(AdminError::ReservedName);
-        }
+        check_agent_name(&new.agent)?;
+        check_name(org_name)?;
         let scopes = Scopes::of(&match (new.observer, new.scopes.as_slice()) {
             (true, more) => [&[Scope::Read, Scope::Observe], more].concat(),
-            (false, []) => vec![Scope::Read, Scope::Write],
+            (false, []) => Scope::DEFAULT.to_vec(),
             (false, given) => given.to_vec(),
         });
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).expect("the operating system supplies randomness");
-        let token = format!("srt_{}", hex::encode(secret));
-
-        let (hash, id, created_at) = (TokenHash::of(&token), format!("{:012x}", self.0.new_nonce()), now_ms());
-        let expires_at =
-            new.lifetime.map(|lifetime| created_at.saturating_add(lifetime.as_millis().try_into().unwrap_or(i64::MAX)));
+        let lasts_ms = new.lifetime.map(|lifetime| lifetime.as_millis().try_into().unwrap_or(i64::MAX));
         // Whoever can write gets answers, and so must have an address. One that has an address keeps it.
         let is_addressable = !new.observer || scopes.has(Scope::Write);
         let org = self.org_named(&org_name.to_ascii_lowercase())?;
+        let mut issued = None;
         self.change(&[org], |records| {
             let agent = match records.agent_named(org, &new.agent).cloned() {
+                Some(agent) if agent.is_retired() => return,
                 Some(agent) => Agent { is_addressable: is_addressable || agent.is_addressable, ..agent },
-                None => Agent {
-                    id: records.new_id(org),
-                    name: new.agent.clone(),
-                    is_addressable,
-                    token_until: None,
-                    last_seen_at: None,
-                },
+                None => Agent { is_addressable, ..Agent::new(records.new_id(org), new.agent.clone()) },
             };
-            let token =
-                Token { hash, id: id.clone(), agent: agent.id.key, scopes, created_at, expires_at, revoked_at: None };
-            records.put_agent(agent);
-            records.put_token(token);
+            issued = Some(records.issue_token(agent, scopes, lasts_ms.map(|ms| records.now.wall.saturating_add(ms))));
         })?;
-        Ok(Issued { id, token })
+        issued.ok_or_else(|| AdminError::Retired(new.agent.clone()))
     }
 
     /// A transaction that needs no rows but the organisations' own.
@@ -173,10 +167,7 @@ impl Admin<'_> {
         let hash = TokenHash::of(id);
         let token = self.0.store.tokens(None)?.into_iter().find(|token| token.id == id || token.hash == hash);
         let token = token.ok_or_else(|| AdminError::UnknownToken(crate::refusal::excerpt(id, 12)))?;
-        Ok(self.change(&[ORG_LIST, org_of(token.agent)], |records| {
-            records.changes(token.agent).counters.insert(REVOCATIONS, 1);
-            records.put_token(Token { revoked_at: token.revoked_at.or(Some(records.now.wall)), ..token.clone() });
-        })?)
+        Ok(self.change(&[ORG_LIST, org_of(token.agent)], |records| records.revoke_token(token.clone()))?)
     }
 
     /// What tells this database from others, though not from its own backups.

@@ -33,6 +33,9 @@ macro_rules! inputs {
 
 inputs! {
     AgentsList(AgentsList),
+    AgentsCreate(AgentsCreate),
+    AgentsUpdate(AgentsUpdate),
+    AgentsRetire(AgentsRetire),
     ThreadsOpen(ThreadsOpen),
     MessagesSend(Box<MessagesSend>),
     MessagesRead(Box<MessagesRead>),
@@ -57,6 +60,9 @@ pub(crate) struct Ack {
 impl Input {
     pub fn idempotency_key(&self) -> Option<&str> {
         match self {
+            Self::AgentsCreate(input) => input.idempotency_key.as_deref(),
+            Self::AgentsUpdate(input) => input.idempotency_key.as_deref(),
+            Self::AgentsRetire(input) => input.idempotency_key.as_deref(),
             Self::ThreadsOpen(input) => input.idempotency_key.as_deref(),
             Self::MessagesSend(input) => input.idempotency_key.as_deref(),
             Self::HandoffRequest(input) => input.idempotency_key.as_deref(),
@@ -164,6 +170,8 @@ impl Request {
                 names + count(&send.context_refs) + count(&send.attachments)
             }
             Input::MessagesRead(read) => count(&read.renew) + count(&read.release) + count(&read.working),
+            Input::AgentsCreate(create) => count(&create.groups) + count(&create.scopes),
+            Input::AgentsUpdate(update) => count(&update.groups),
             Input::MessagesAck(ack) => count(&ack.messages) + count(&ack.read),
             _ => 0,
         };

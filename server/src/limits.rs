@@ -29,6 +29,12 @@ pub fn check(input: &Input) -> Check {
     }
     match input {
         Input::AgentsList(_) | Input::MessagesWithdraw(_) | Input::RunsAttach(_) | Input::RunsWatch(_) => Ok(()),
+        Input::AgentsRetire(_) => Ok(()),
+        Input::AgentsCreate(AgentsCreate { description, groups, .. })
+        | Input::AgentsUpdate(AgentsUpdate { description, groups, .. }) => {
+            chars("description", description.as_deref(), 1024)?;
+            items("groups", groups.as_ref().map_or(0, Vec::len), 32)
+        }
         Input::RunsProgress(progress) => {
             chars("text", Some(&progress.text), MAX_SUMMARY_CHARS)?;
             any_json("data", progress.data.as_ref())
@@ -87,6 +93,7 @@ fn check_send(send: &MessagesSend) -> Check {
     bytes("body", send.body.as_deref(), MAX_BODY_BYTES)?;
     items("attachments", send.attachments.as_ref().map_or(0, Vec::len), MAX_ATTACHMENTS)?;
     delay(send.delay_ms)?;
+    duration("notify_after_ms", send.notify_after_ms.filter(|ms| *ms > 0))?;
     send.traceparent.as_deref().map_or(Ok(()), check_traceparent)?;
     check_run(send)?;
     if let Some(Recipients::Many(names)) = &send.to {
@@ -130,7 +137,12 @@ fn check_run(send: &MessagesSend) -> Check {
 
 /// Whether `to` may stand for several agents.
 pub fn wants_list(send: &MessagesSend) -> bool {
-    !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if name != "*"))
+    !send.to.as_ref().is_none_or(|to| matches!(to, Recipients::One(name) if !is_for_many(name)))
+}
+
+/// Whether one item of `to` does.
+pub fn is_for_many(address: &str) -> bool {
+    address == "*" || address.starts_with('@')
 }
 
 /// A later version than 00 may have more fields.

@@ -42,6 +42,7 @@ impl Refusal {
     pub fn rejected(verb: Verb, detail: impl Into<String>) -> Self {
         let error = match verb {
             Verb::AgentsList => "list_rejected",
+            Verb::AgentsCreate | Verb::AgentsUpdate | Verb::AgentsRetire => "agent_rejected",
             Verb::ThreadsOpen => "thread_rejected",
             Verb::MessagesSend | Verb::MessagesWithdraw => "message_rejected",
             Verb::MessagesRead => "read_rejected",

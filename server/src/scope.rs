@@ -13,10 +13,14 @@ pub enum Scope {
     Observe = 4,
     /// Hand over a thread that someone else owns.
     Admin = 8,
+    /// Make, change and retire agents.
+    Manage = 16,
 }
 
 impl Scope {
-    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Observe, Self::Admin];
+    /// What a token may do unless others are asked for.
+    pub const DEFAULT: [Self; 2] = [Self::Read, Self::Write];
+    pub const ALL: [Self; 5] = [Self::Read, Self::Write, Self::Observe, Self::Admin, Self::Manage];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -24,6 +28,7 @@ impl Scope {
             Self::Write => "postoffice.write",
             Self::Observe => "postoffice.observe",
             Self::Admin => "postoffice.admin",
+            Self::Manage => "postoffice.manage",
         }
     }
 }

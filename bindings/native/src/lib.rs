@@ -27,6 +27,7 @@ pub mod inbox;
 pub mod mailbox;
 mod office;
 mod socket;
+mod team;
 
 pub use environment::ProcessEnvironment;
 pub use host::TokioHost;

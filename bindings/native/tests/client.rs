@@ -10,7 +10,7 @@ use sortroom::wire::*;
 use sortroom::{Options, PostOffice, Verb};
 use sortroom_server::admin::NewToken;
 use sortroom_server::engine::Engine;
-use sortroom_server::{Config, Server, store};
+use sortroom_server::{Config, Scope, Server, store};
 
 #[tokio::test]
 async fn the_client_vectors() {
@@ -54,7 +54,10 @@ fn office_with<const N: usize>(names: [&str; N]) -> (impl Sized, [PostOffice; N]
     let db = folder.path().join("office.db").to_str().unwrap().to_owned();
     let server = Server::start(Config::local(&db)).unwrap();
     let mut engine = Engine::new(store::open(&db, store::Opening::Create).unwrap(), None);
-    let mut token = |name| engine.admin().issue_token(&NewToken::for_agent(name)).unwrap().token;
+    let scopes = |name| if name == "manager" { Scope::ALL.into() } else { Vec::new() };
+    let mut token = |name| {
+        engine.admin().issue_token(&NewToken { scopes: scopes(name), ..NewToken::for_agent(name) }).unwrap().token
+    };
     let clients = names.map(|name| PostOffice::new(Options::new(server.url(), token(name))));
     ((server, folder), clients)
 }
@@ -138,4 +141,15 @@ fn incoming_is_a_stream_and_no_runtime_waits_for_the_socket_of_another() {
             }
         });
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_agent_is_made_described_and_retired() {
+    let (_server, [boss]) = office_with(["manager"]);
+    let made = boss.agents_create(&AgentsCreate { name: "rev".into(), ..Default::default() }).await.unwrap();
+    assert!(made.token.starts_with("srt_"));
+    let update = AgentsUpdate { name: Some("rev".into()), groups: Some(vec!["qa".into()]), ..Default::default() };
+    assert_eq!(boss.agents_update(&update).await.unwrap().agent.groups, update.groups);
+    let retired = boss.agents_retire(&AgentsRetire { name: "rev".into(), ..Default::default() }).await.unwrap();
+    assert_eq!((retired.agent.id, retired.agent.has_token), (made.agent.id, Some(false)));
 }

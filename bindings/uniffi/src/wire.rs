@@ -60,7 +60,8 @@ records! {
         to: Recipients, thread: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
         request: String, expected_output: String, tier: Tier, body: String, meta: Json, reply_to: String,
         deadline_ms: u64, outcome: Outcome, idempotency_key: String, subject: String, delay_ms: u64, retries: u32,
-        attachments: Vec<String>, traceparent: String, parent: String, lease: String, key: String, awaited: bool
+        attachments: Vec<String>, traceparent: String, parent: String, lease: String, key: String, awaited: bool,
+        notify_after_ms: u64, break_loops: bool
     };
     MessagesRead {} optional {
         thread: String, status: String, limit: u64, wait_ms: u64, after: String, peek: bool, r#box: MailBox,
@@ -88,7 +89,8 @@ records! {
     } optional {
         tier: Tier, body: String, meta: Json, reply_to: String, deadline_ms: u64, deadline_at: String,
         outcome: Outcome, agent: String, handoff: String, lease: String, attempts: u32, retries: u32, retried: u32,
-        deliver_at: String, parent: String, traceparent: String, attachments: Vec<Attachment>
+        deliver_at: String, parent: String, traceparent: String, attachments: Vec<Attachment>, notify_after_ms: u64,
+        forwarded_from: String
     };
     Attachment { id: String, name: String, r#type: String, size: u64 };
     Thread {
@@ -102,7 +104,9 @@ records! {
 
     AgentsReply { caller: String, scopes: Vec<String>, agents: Vec<Agent> } optional { ignored: Vec<String> };
     ThreadReply { thread: Thread } optional { ignored: Vec<String> };
-    MessageReply { message: Message } optional { messages: Vec<Message>, ignored: Vec<String>, offline: Vec<String> };
+    MessageReply { message: Message } optional {
+        messages: Vec<Message>, ignored: Vec<String>, offline: Vec<String>, turns: u32
+    };
     MessagesPage { messages: Vec<Message>, cursor: String } optional { ignored: Vec<String> };
     HandoffReply { handoff: Handoff } optional { ignored: Vec<String> };
     HandoffResponseReply { handoff: Handoff, thread: Thread } optional { ignored: Vec<String> };

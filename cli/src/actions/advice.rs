@@ -51,7 +51,9 @@ impl Voice {
         let [agents, status, mail, send] = ["agents", "status", "mail", "send"].map(|action| self.name(action));
         let (is_tool, hint) = (self == Self::Tool, error.hint.as_deref().unwrap_or_default());
         Some(match (error.reason.as_deref().unwrap_or_default(), error.code) {
-            ("unknown_recipient", _) => format!("Use a name from {agents}."),
+            ("unknown_recipient" | "unknown_agent", _) => format!("Use a name from {agents}."),
+            ("agent_retired", _) => format!("See who is there now with {agents}."),
+            ("loop_broken", _) => "Stop answering, ack the mail, and tell the user where things stand.".into(),
             ("unknown_thread", _) => {
                 format!("Use a thread id from {mail} or {status}. Sending without a thread opens a new one.")
             }

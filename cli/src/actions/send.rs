@@ -6,7 +6,7 @@ use sortroom_core::inbox::label_of;
 
 use super::{Actions, Answer, Result};
 
-/// A name, names with commas between, or `*`.
+/// A name, names with commas between, `@group` or `*`.
 pub fn recipients(text: &str) -> Recipients {
     match text.contains(',') {
         true => {
@@ -34,7 +34,13 @@ impl Actions {
         let text = format!("Sent to {}: thread={thread} message={id}", names.join(", "));
         let offline = self.offline_notes(reply.offline.as_deref().unwrap_or_default());
         let (open_run, offline) = join(self.open_run_note(&reply.message), offline).await;
-        Ok(Answer { notes: open_run.into_iter().chain(offline).collect(), ..Answer::new(&reply, text) })
+        let looping = reply.turns.map(|turns| {
+            format!(
+                "Warning: this looks like a loop, after {turns} turns with no person among you. At 30, sends are \
+                 refused. Write again only if the work needs it, and never just to thank or acknowledge."
+            )
+        });
+        Ok(Answer { notes: open_run.into_iter().chain(offline).chain(looping).collect(), ..Answer::new(&reply, text) })
     }
 
     pub async fn handoff_request(&self, request: HandoffRequest) -> Result {

@@ -57,7 +57,11 @@ impl Actions {
             };
             let runs = counted(agent.open_runs.unwrap_or(0) as usize, "open run");
             let token = if agent.has_token == Some(false) { ", no live token" } else { "" };
-            format!("{}{you}: {presence}, {} unacked, {runs}{token}", agent.name, agent.unacked.unwrap_or(0))
+            let groups = agent.groups.as_ref().map(|groups| format!(", in @{}", groups.join(" @"))).unwrap_or_default();
+            let purpose =
+                agent.description.as_deref().map(|text| format!(": {}", on_one_line(text))).unwrap_or_default();
+            let (name, unacked) = (&agent.name, agent.unacked.unwrap_or(0));
+            format!("{name}{you}: {presence}, {unacked} unacked, {runs}{token}{groups}{purpose}")
         };
         let lines: Vec<_> = reply.agents.iter().map(line).collect();
         Ok(Answer::new(&reply, if lines.is_empty() { "(no agents)".into() } else { lines.join("\n") }))
@@ -165,7 +169,11 @@ fn section<Row>(title: &str, rows: &[Row], line: impl Fn(&Row) -> String) -> Str
 
 /// The start of another agent's text, in a form that cannot leave its line.
 fn quoted(text: &str) -> String {
-    sortroom_core::json::to_text(&label_of(text).replace(char::is_whitespace, " "))
+    on_one_line(label_of(text))
+}
+
+fn on_one_line(text: &str) -> String {
+    sortroom_core::json::to_text(&text.replace(char::is_whitespace, " "))
 }
 
 fn those<Row: Clone>(rows: &[Row], wanted: impl Fn(&Row) -> bool) -> Vec<Row> {

@@ -55,6 +55,9 @@ pub struct Letter {
     /// Any JSON of your own
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Json>(text))]
     meta: Option<Json>,
+    /// If a request lies unread this long, you are told. 0 for never [default: 15m]
+    #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
+    notify_after: Option<u64>,
     /// Repeating the command with this key within 24 hours sends nothing new
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
@@ -73,6 +76,7 @@ impl Letter {
             context_refs: self.context_refs,
             expected_output: self.expected_output,
             meta: self.meta,
+            notify_after_ms: self.notify_after,
             idempotency_key: self.idempotency_key,
             ..MessagesSend::default()
         };

@@ -28,7 +28,7 @@ pub enum Command {
     /// Send a message
     #[command(after_help = "Example:\n  git diff | sortroom send reviewer 'Please review this' --body - --as builder")]
     Send {
-        /// A name, names with commas between, or '*' for everyone else
+        /// A name, names with commas between, @GROUP, or '*' for everyone else
         to: String,
         #[command(flatten)]
         letter: Letter,

@@ -49,14 +49,14 @@ macro_rules! tools {
 }
 
 tools! {
-    "agents", looks, "List the agents you can write to, and who is online.", Agents {}
+    "agents", looks, "List the agents you can write to, what each is for, and who is online.", Agents {}
 
     "status", looks,
     "What you own, are offered, must finish and are waiting for. Call it first after losing context.",
     Status {}
 
     "send", writes, "Send mail. It returns at once; any answer comes as mail.", Send {
-        /// A name, names with commas between, or * for everyone. Required unless reply_to is given.
+        /// A name, names with commas between, @group, or * for everyone. Required unless reply_to is given.
         to: Option<String>,
         /// The message, up to 2048 characters.
         summary: String,
@@ -164,10 +164,10 @@ impl Send {
         if to.is_none() && reply_to.is_none() {
             return Err(Error::rejected("`to` is required, unless `reply_to` is given."));
         }
-        let (to, summary) = (to.as_deref().map(recipients), Some(summary));
+        let (to, summary, break_loops) = (to.as_deref().map(recipients), Some(summary), Some(true));
         caller
             .actions
-            .send(MessagesSend { to, summary, body, thread, reply_to, intent, tier, ..Default::default() })
+            .send(MessagesSend { to, summary, body, thread, reply_to, intent, tier, break_loops, ..Default::default() })
             .await
     }
 }

@@ -44,6 +44,9 @@ verbs! {
     RunsRetry = "runs.retry", Changes;
     RunsAttach = "runs.attach", Changes;
     RunsWatch = "runs.watch", Waits;
+    AgentsCreate = "agents.create", Creates;
+    AgentsUpdate = "agents.update", Creates;
+    AgentsRetire = "agents.retire", Creates;
 }
 
 impl Verb {
@@ -85,6 +88,8 @@ impl Verb {
                 "parent",
                 "attachments",
                 "traceparent",
+                "notify_after_ms",
+                "break_loops",
             ]
             .contains(&field),
             Self::MessagesRead => [

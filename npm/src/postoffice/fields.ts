@@ -13,6 +13,7 @@ type Delegate = Omit<wire.Delegate, 'delivery'> & {
 export type DelegateInput = EitherSpelling<Delegate>;
 
 type AnyVerb = wire.AgentsList &
+  wire.AgentsRetire &
   wire.ThreadsOpen &
   wire.MessagesSend &
   wire.MessagesRead &
@@ -22,12 +23,15 @@ type AnyVerb = wire.AgentsList &
 
 /** @internal */
 export const verbFields = speller<AnyVerb>({
+  break_loops: true,
   context_refs: true,
   deadline_ms: true,
   delay_ms: true,
   expected_output: true,
+  forward_to: true,
   idempotency_key: true,
   lease_ms: true,
+  notify_after_ms: true,
   reply_to: true,
   wait_ms: true,
 }) as (payload: unknown) => unknown;

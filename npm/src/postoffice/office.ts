@@ -21,6 +21,7 @@ import {
 } from './options.js';
 
 type Result<Reply, Throws> = Promise<Reply | ([Throws] extends [true] ? never : PostOfficeError)>;
+type Verb = PostOfficeVerb | 'agents.create' | 'agents.update' | 'agents.retire';
 type Pages = { threads: wire.ThreadsPage; handoffs: wire.HandoffsPage; runs: wire.RunsPage };
 
 /** A post-office client. Unless it is made with `throws`, it returns its failures: test with `isPostOfficeError`. */
@@ -42,12 +43,27 @@ export class PostOffice<Throws extends boolean = false> {
   }
 
   /** Any call, with its reply as it came. */
-  call(verb: PostOfficeVerb, payload?: object, options?: CallOptions): Result<Record<string, unknown>, Throws> {
+  call(verb: Verb, payload?: object, options?: CallOptions): Result<Record<string, unknown>, Throws> {
     return this.#call(verb, payload, options);
   }
 
   agentsList(input?: EitherSpelling<wire.AgentsList>, options?: CallOptions): Result<wire.AgentsReply, Throws> {
     return this.#call('agents.list', input, options);
+  }
+
+  /** Makes an agent, and gives its token this once. Needs the scope `postoffice.manage`. */
+  agentsCreate(input: EitherSpelling<wire.AgentsCreate>, options?: CallOptions): Result<wire.NewAgentReply, Throws> {
+    return this.#call('agents.create', input, options);
+  }
+
+  /** An agent may describe itself. All else needs the scope `postoffice.manage`. */
+  agentsUpdate(input: EitherSpelling<wire.AgentsUpdate>, options?: CallOptions): Result<wire.AgentReply, Throws> {
+    return this.#call('agents.update', input, options);
+  }
+
+  /** Revokes an agent's tokens for good, and passes its unacked mail, open runs and threads to `forward_to`. */
+  agentsRetire(input: EitherSpelling<wire.AgentsRetire>, options?: CallOptions): Result<wire.AgentReply, Throws> {
+    return this.#call('agents.retire', input, options);
   }
 
   threadsOpen(input: EitherSpelling<wire.ThreadsOpen>, options?: CallOptions): Result<wire.ThreadReply, Throws> {
@@ -183,7 +199,7 @@ export class PostOffice<Throws extends boolean = false> {
     return (await this.#operate<null>({}, task)) ?? undefined;
   }
 
-  #call<T>(verb: PostOfficeVerb, payload: unknown, options: CallOptions | undefined): Result<T, Throws> {
+  #call<T>(verb: Verb, payload: unknown, options: CallOptions | undefined): Result<T, Throws> {
     return this.#result(this.#connection.call<T>(verb, payload, options?.signal));
   }
 

@@ -11,6 +11,7 @@ use crate::call::{Call, Calls, Input, page_rows};
 use crate::limits::{MAX_ANSWER_BYTES, MAX_PAGE_BYTES};
 use crate::load::Reservation;
 use crate::metrics::{self, Answered, CallCounts, answered};
+use crate::presence::Presence;
 use crate::records::{Records, Unready};
 use crate::refusal::{Refusal, Reply};
 use crate::scope::Scope;
@@ -87,6 +88,10 @@ impl<'a> Group<'a> {
             awaited: Vec::new(),
             is_waking: false,
         }
+    }
+
+    pub fn presence(&self) -> &Presence {
+        &self.waiting.presence
     }
 
     pub fn run(&mut self, records: &mut Records) -> StoreResult<()> {

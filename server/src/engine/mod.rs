@@ -24,6 +24,7 @@ use waiting::Waiting;
 use crate::admin::Admin;
 use crate::call::Calls;
 use crate::metrics::CallCounts;
+use crate::presence::Presence;
 use crate::records::Records;
 use crate::refusal::{Refusal, Reply};
 use crate::store::{Key, Store, StoreError, StoreResult};
@@ -122,7 +123,7 @@ impl Engine {
         let mut orgs: Vec<Key> = tasks.iter().map(|task| task.caller.org).collect();
         orgs.sort_unstable();
         orgs.dedup();
-        self.transact(orgs.clone(), tasks, now, |_| Ok(()));
+        self.transact(orgs.clone(), tasks, now, |_, _| Ok(()));
         self.tidy_up(&orgs, now);
 
         let dues = [
@@ -187,17 +188,16 @@ impl Engine {
         orgs: Vec<Key>,
         tasks: Vec<Task>,
         now: Now,
-        upkeep: impl FnOnce(&mut Records) -> StoreResult<()>,
+        upkeep: impl FnOnce(&mut Records, &Presence) -> StoreResult<()>,
     ) -> bool {
         if orgs.is_empty() {
             return true;
         }
         let failure = self.is_disk_full.then(|| Refusal::from(&StoreError::Full).error);
         let mut group = Group::new(tasks, &mut self.waiting, &mut self.queue, &mut self.counts, failure);
-        match self
-            .records
-            .transaction(orgs.iter().copied(), now, |records| upkeep(records).and_then(|()| group.run(records)))
-        {
+        match self.records.transaction(orgs.iter().copied(), now, |records| {
+            upkeep(records, group.presence()).and_then(|()| group.run(records))
+        }) {
             Ok(committed) => {
                 group.reply();
                 committed.leases.into_iter().for_each(|(run, held)| self.timers.restart(run, held, now));

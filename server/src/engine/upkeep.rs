@@ -82,10 +82,10 @@ impl Engine {
         let (alarms, mut are_alarms_left) = (passed(&due.alarms, now), false);
         let orgs =
             runs.clone().chain(handoffs.clone()).chain(alarms.clone().map(|alarm| alarm.0)).map(org_of).collect();
-        let is_stored = self.transact(orgs, Vec::new(), now, |records| {
+        let is_stored = self.transact(orgs, Vec::new(), now, |records, presence| {
             records.apply(runs, |records, key| fail_if_overdue(records, *key).map(drop))?;
             records.apply(handoffs, |records, key| expire_if_overdue(records, *key))?;
-            ring(records, alarms).map(|are_left| are_alarms_left = are_left)
+            ring(records, presence, alarms).map(|are_left| are_alarms_left = are_left)
         });
         let nexts = [
             next(&due.runs, now),
@@ -102,7 +102,7 @@ impl Engine {
     pub(super) fn tidy_up(&mut self, orgs: &[Key], now: Now) {
         let lapsed: Vec<_> = self.timers.lapsed(now).take(STEP_ROWS).filter(|_| self.is_in_touch).collect();
         // One that has been renewed through another server is timed again from the next survey.
-        if self.transact(lapsed.iter().map(|(run, _)| org_of(*run)).collect(), Vec::new(), now, |records| {
+        if self.transact(lapsed.iter().map(|(run, _)| org_of(*run)).collect(), Vec::new(), now, |records, _| {
             records.apply(&lapsed, |records, (run, lease)| lapse(records, *run, *lease))
         }) {
             let unchanged: Vec<_> =
@@ -119,7 +119,7 @@ impl Engine {
     pub(super) fn record_sightings(&mut self, now: Now, is_last_chance: bool) {
         let sightings =
             if self.is_in_touch { self.waiting.presence.take_unrecorded(now, is_last_chance) } else { Vec::new() };
-        self.transact(sightings.iter().map(|(agent, _)| org_of(*agent)).collect(), Vec::new(), now, |records| {
+        self.transact(sightings.iter().map(|(agent, _)| org_of(*agent)).collect(), Vec::new(), now, |records, _| {
             records.apply(&sightings, |records, (agent, at)| records.ready().map(|()| records.record_seen(*agent, *at)))
         });
     }
@@ -127,7 +127,9 @@ impl Engine {
     fn index_history(&mut self, among: Option<&[Key]>, now: Now) {
         let orgs: Vec<_> =
             self.records.orgs_to_index(among, now.steady).into_iter().take(4).filter(|_| self.is_in_touch).collect();
-        self.transact(orgs.clone(), Vec::new(), now, |records| records.apply(orgs, |records, org| records.index(*org)));
+        self.transact(orgs.clone(), Vec::new(), now, |records, _| {
+            records.apply(orgs, |records, org| records.index(*org))
+        });
     }
 
     /// Our clients' keys are in the order of time, so the first run out first. A slow round finds any others.

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Records;
+use crate::admin::Issued;
 use crate::id::org_of;
-use crate::store::{Agent, Directory, Head, Id, Key, ORG_LIST, Org, Token};
+use crate::scope::Scopes;
+use crate::store::{Agent, Directory, Head, Id, Key, ORG_LIST, Org, REVOCATIONS, Token, TokenHash, Topic};
 
 /// A [`Directory`], arranged for looking things up.
 pub(super) struct Roster {
@@ -74,16 +76,27 @@ impl Records {
         self.agent(*self.roster(org)?.keys.get(&name.to_ascii_lowercase())?)
     }
 
-    /// The agent that a name or an id addresses.
-    pub fn addressee(&self, org: Key, address: &str) -> Option<&Agent> {
+    /// The agent with this name or id, even if it is retired or cannot be addressed.
+    pub fn find_agent(&self, org: Key, address: &str) -> Option<&Agent> {
         let by_id = || Id::parse(address, org).and_then(|id| self.agent(id.key).filter(|agent| agent.id == id));
-        self.agent_named(org, address).or_else(by_id).filter(|agent| agent.is_addressable)
+        self.agent_named(org, address).or_else(by_id)
     }
 
-    /// Those that can be addressed, by name.
+    /// Those that can be written to, by name.
     pub fn agents(&self, org: Key) -> impl Iterator<Item = &Agent> {
         let all = self.roster(org).into_iter().flat_map(|roster| roster.keys.values().map(|key| &roster.agents[key]));
-        all.filter(|agent| agent.is_addressable)
+        all.filter(|agent| agent.is_addressable && !agent.is_retired())
+    }
+
+    pub fn is_retired(&self, agent: Key) -> bool {
+        self.agent(agent).is_some_and(Agent::is_retired)
+    }
+
+    /// The agent itself, or once it is retired the one that now has its place, if any has.
+    pub fn successor(&self, agent: Key) -> Option<Key> {
+        // An heir is not retired when it is named, so the line cannot come round again.
+        let mut line = std::iter::successors(self.agent(agent), |agent| self.agent(agent.heir?));
+        line.find(|agent| !agent.is_retired()).map(|agent| agent.id.key)
     }
 
     pub fn put_agent(&mut self, agent: Agent) {
@@ -95,17 +108,56 @@ impl Records {
         });
     }
 
-    pub fn record_seen(&mut self, agent: Key, at: i64) {
-        if let Some(agent) = self.agent(agent) {
-            self.put_agent(Agent { last_seen_at: Some(at), ..agent.clone() });
+    pub fn change_agent(&mut self, key: Key, change: impl FnOnce(&mut Agent)) {
+        if let Some(mut agent) = self.agent(key).cloned() {
+            change(&mut agent);
+            self.put_agent(agent);
         }
     }
 
+    pub fn record_seen(&mut self, agent: Key, at: i64) {
+        self.change_agent(agent, |agent| agent.last_seen_at = Some(at));
+    }
+
+    /// Whether any sender has been told that this agent is not reading.
+    pub fn is_reported_unread(&self, agent: Key) -> bool {
+        self.agent(agent).is_some_and(|agent| !agent.told_senders.is_empty())
+    }
+
+    /// From now on, each sender can be told once more.
+    pub fn record_reading(&mut self, agent: Key) {
+        if self.is_reported_unread(agent) {
+            self.change_agent(agent, |agent| agent.told_senders.clear());
+        }
+    }
+
+    /// Also stores the agent, which may be new.
+    pub fn issue_token(&mut self, agent: Agent, scopes: Scopes, expires_at: Option<i64>) -> Issued {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).expect("the operating system supplies randomness");
+        let (token, id) = (format!("srt_{}", hex::encode(secret)), format!("{:012x}", self.new_nonce()));
+        let (key, hash, created_at) = (agent.id.key, TokenHash::of(&token), self.now.wall);
+        self.put_agent(Agent { token_until: agent.token_until.max(expires_at.or(Some(i64::MAX))), ..agent });
+        let row = Token { hash, id: id.clone(), agent: key, scopes, created_at, expires_at, revoked_at: None };
+        self.changes(key).tokens.push(row);
+        Issued { id, token }
+    }
+
     /// The last write of its transaction, since only the store can tell what this does to the agent's `token_until`.
-    pub fn put_token(&mut self, token: Token) {
-        let org = org_of(token.agent);
+    pub fn revoke_token(&mut self, token: Token) {
+        let (org, revoked_at) = (org_of(token.agent), token.revoked_at.or(Some(self.now.wall)));
         self.change_roster(org, |_| {});
         self.orgs.entry(org).or_default().roster = None;
-        self.changes(org).tokens.push(token);
+        self.changes(org).counters.insert(REVOCATIONS, 1);
+        self.changes(org).tokens.push(Token { revoked_at, ..token });
+    }
+
+    /// Revokes its tokens, and wakes its waiting reads to learn of that.
+    pub fn retire(&mut self, key: Key, heir: Option<Key>) {
+        let now = Some(self.now.wall);
+        self.change_agent(key, |agent| (agent.retired_at, agent.heir, agent.token_until) = (now, heir, None));
+        self.changes(key).counters.insert(REVOCATIONS, 1);
+        self.touch(Topic::Inbox(key));
+        self.touch(Topic::Work(key));
     }
 }

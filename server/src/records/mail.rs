@@ -90,24 +90,23 @@ impl Records {
     /// Makes a message the newest unread mail of `recipient`, with its id and its run, which loses
     /// any lease. It and its thread have been looked up. Gives its new key.
     pub fn move_message(&mut self, key: Key, recipient: Key, doc: Arc<str>) -> Key {
+        self.put_last(key, recipient, doc, false)
+    }
+
+    /// The same, except that a delayed message stays so.
+    pub fn readdress(&mut self, key: Key, recipient: Key, doc: Arc<str>) -> Key {
+        self.put_last(key, recipient, doc, self.message(key).is_some_and(|message| message.is_delayed))
+    }
+
+    fn put_last(&mut self, key: Key, recipient: Key, doc: Arc<str>, is_delayed: bool) -> Key {
         let Some(old) = self.take_out(key) else { return key };
         self.changes(key).vacated.push([old.recipient, key]);
         let id = Id { nonce: old.id.nonce, ..self.new_id(org_of(key)) };
         self.rows.moves.insert(old.origin, Some(id.key));
         let (created_at, read_at, acked_at) = (self.now.wall, None, None);
-        self.add_message(Message {
-            id,
-            recipient,
-            doc,
-            created_at,
-            read_at,
-            acked_at,
-            is_delayed: false,
-            run: None,
-            ..old
-        });
+        self.add_message(Message { id, recipient, doc, created_at, read_at, acked_at, is_delayed, run: None, ..old });
         if let Some(run) = old.run.as_deref() {
-            let due_at = run.due_at.filter(|_| !old.is_delayed);
+            let due_at = run.due_at.filter(|_| is_delayed == old.is_delayed);
             let attempts = run.attempts - i64::from(run.lease.is_some());
             self.current.leases.push((key, None));
             self.put_run(id.key, Run { lease: None, due_at, attempts, ..run.clone() });
@@ -133,7 +132,8 @@ impl Records {
 
     pub fn mark_read(&mut self, key: Key) {
         let now = Some(self.now.wall);
-        if self.message(key).is_some_and(|message| message.read_at.or(message.acked_at).is_none()) {
+        if let Some(&Message { recipient, read_at: None, acked_at: None, .. }) = self.message(key) {
+            self.record_reading(recipient);
             self.change_message(key, |change| (change.message.read_at, change.has_new_status) = (now, true));
         }
     }

@@ -64,6 +64,11 @@ impl Records {
         Vec::new()
     }
 
+    /// The same for a rule that wants just the query's limit.
+    pub fn first_keys(&self, query: &Query) -> Vec<Key> {
+        self.page(query, query.limit, false).into_iter().take(query.limit).collect()
+    }
+
     /// Whether the row meets the query, if the row is here.
     pub fn matches(&self, query: &Query, key: Key) -> Option<bool> {
         let meets = |thread: Key, sender: Key, status: u8, is_for: &dyn Fn(Key) -> bool| {

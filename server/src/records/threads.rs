@@ -58,7 +58,7 @@ impl Records {
     }
 
     /// The thread has been looked up.
-    pub(super) fn join(&mut self, thread: Key, agent: Key, by: Key) {
+    pub fn join(&mut self, thread: Key, agent: Key, by: Key) {
         let Some(Some(Thread { participants, .. })) = self.rows.threads.get_mut(&thread) else { return };
         if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(agent) {
             place.insert(by);

@@ -1,5 +1,6 @@
 //! What the post office asks of a database: typed operations, each on the rows of a whole group of calls.
 
+mod agent;
 mod files;
 mod operations;
 mod postgres;
@@ -10,6 +11,7 @@ mod sqlite;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
+pub use agent::Agent;
 pub use files::*;
 pub use operations::*;
 pub use postgres::Postgres;

@@ -7,6 +7,7 @@ use axum::body::Bytes;
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::wire::{MessageStatus, Tier};
 
+use super::agent::Agent;
 use super::files::*;
 use super::rows::*;
 use super::run::*;
@@ -183,6 +184,11 @@ pub struct Changes {
 impl Changes {
     fn those(&self, is_meant: fn(&MessageChange) -> bool) -> impl Iterator<Item = &Message> {
         self.messages.values().filter(move |change| is_meant(change)).map(|change| &change.message)
+    }
+
+    /// Each retired agent, and when its tokens were revoked.
+    pub fn retirements(&self) -> impl Iterator<Item = [i64; 2]> {
+        self.agents.values().filter_map(|agent| Some([agent.id.key, agent.retired_at?]))
     }
 
     pub fn new_messages(&self) -> impl Iterator<Item = &Message> {

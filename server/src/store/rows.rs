@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use sortroom_core::postoffice::wire::{HandoffStatus, MessageStatus, Tier};
 
-use super::{Run, StoreError, StoreResult};
+use super::{Agent, Run, StoreError, StoreResult};
 use crate::id::{Id, Key};
 use crate::scope::Scopes;
 
@@ -44,22 +44,6 @@ pub struct Directory {
     /// The first key and the salt of each later epoch, in order.
     pub epochs: Vec<(Key, i64)>,
     pub agents: Vec<Agent>,
-}
-
-#[derive(Clone)]
-pub struct Agent {
-    pub id: Id,
-    pub name: String,
-    pub is_addressable: bool,
-    /// When the last of its unrevoked tokens expires.
-    pub token_until: Option<i64>,
-    pub last_seen_at: Option<i64>,
-}
-
-impl Agent {
-    pub fn has_token(&self, now: i64) -> bool {
-        self.token_until > Some(now)
-    }
 }
 
 /// A token has 256 random bits, so a fast unsalted hash is enough. It is stored in hex.
@@ -173,10 +157,28 @@ pub enum Chore {
     EndTree,
     /// Delete the pieces of a file that was pruned, or never finished.
     DeleteFile,
+    /// Look through an organisation's unread requests.
+    SweepUnread,
+    /// Look at one request that has a time of its own.
+    CheckUnread,
+    /// Pass on a retired agent's mail and runs.
+    PassOnMail,
+    /// Pass on its threads and offers.
+    PassOnThreads,
 }
 
 impl Chore {
-    pub const ALL: &[Self] = &[Self::Deliver, Self::Resume, Self::EndAwaited, Self::EndTree, Self::DeleteFile];
+    pub const ALL: &[Self] = &[
+        Self::Deliver,
+        Self::Resume,
+        Self::EndAwaited,
+        Self::EndTree,
+        Self::DeleteFile,
+        Self::SweepUnread,
+        Self::CheckUnread,
+        Self::PassOnMail,
+        Self::PassOnThreads,
+    ];
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{delays, endings, files};
+use super::{delays, endings, files, succession, unread};
+use crate::presence::Presence;
 use crate::records::{Records, Unready};
 use crate::store::{AlarmKey, Chore, StoreResult};
 
@@ -11,7 +12,11 @@ const STEP_ROWS: usize = 512;
 const ALARMS_AT_ONCE: usize = 32;
 
 /// Does one bounded step of these chores, and of any that they lead to. Says whether some are left.
-pub fn ring(records: &mut Records, alarms: impl IntoIterator<Item = AlarmKey>) -> StoreResult<bool> {
+pub fn ring(
+    records: &mut Records,
+    presence: &Presence,
+    alarms: impl IntoIterator<Item = AlarmKey>,
+) -> StoreResult<bool> {
     let (mut alarms, mut rows) = (VecDeque::from_iter(alarms), 0);
     loop {
         alarms.extend(records.take_due_alarms());
@@ -19,12 +24,12 @@ pub fn ring(records: &mut Records, alarms: impl IntoIterator<Item = AlarmKey>) -
             return Ok(!alarms.is_empty());
         }
         let some = alarms.drain(..alarms.len().min(ALARMS_AT_ONCE));
-        records.apply(some, |records, key| do_chore(records, *key).map(|count| rows += count.max(1)))?;
+        records.apply(some, |records, key| do_chore(records, presence, *key).map(|count| rows += count.max(1)))?;
     }
 }
 
 /// Each chore clears its alarm, or sets it anew, and says how many rows it has dealt with.
-fn do_chore(records: &mut Records, key: AlarmKey) -> Result<usize, Unready> {
+fn do_chore(records: &mut Records, presence: &Presence, key: AlarmKey) -> Result<usize, Unready> {
     // Another server may have been quicker.
     let Some(alarm) = records.alarm(key).filter(|alarm| alarm.at <= records.now.wall) else { return Ok(0) };
     match key.1 {
@@ -35,5 +40,9 @@ fn do_chore(records: &mut Records, key: AlarmKey) -> Result<usize, Unready> {
             Ok(STEP_ROWS)
         }
         Chore::EndAwaited | Chore::EndTree => endings::end_children(records, key, alarm.mark),
+        Chore::SweepUnread => unread::sweep(records, presence, key, alarm.mark),
+        Chore::CheckUnread => unread::check(records, presence, key).map(|()| 1),
+        Chore::PassOnMail => succession::pass_on_mail(records, key, alarm.mark),
+        Chore::PassOnThreads => succession::pass_on_threads(records, key, alarm.mark),
     }
 }

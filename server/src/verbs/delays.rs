@@ -11,7 +11,7 @@ use crate::store::{AlarmKey, Chore};
 impl Verbs<'_> {
     pub(super) fn withdraw(&mut self, withdraw: &MessagesWithdraw) -> Ruling<String> {
         let found = self.records.find_message(self.caller.org, &withdraw.message);
-        let message = found.filter(|message| message.sender == self.caller.agent).cloned().ok_or_else(|| {
+        let message = found.filter(|message| self.stands_for(message.sender)).cloned().ok_or_else(|| {
             Refusal::new(404, "unknown_message", format!("You have sent no message {}.", quoted(&withdraw.message)))
         })?;
         if !message.is_delayed {

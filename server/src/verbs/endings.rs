@@ -66,7 +66,7 @@ pub fn lapse(records: &mut Records, key: Key, timed: Lease) -> Result<(), Unread
 pub(super) fn end_children(records: &mut Records, alarm: AlarmKey, mark: Key) -> Result<usize, Unready> {
     let (AlarmKey(parent, chore), all) = (alarm, Query::all(Listing::Runs, org_of(alarm.0)));
     let query = Query { parent: Some(parent), above: mark.max(all.above), limit: CHILDREN_AT_ONCE, ..all };
-    let keys: Vec<Key> = records.page(&query, CHILDREN_AT_ONCE, false).into_iter().take(CHILDREN_AT_ONCE).collect();
+    let keys = records.first_keys(&query);
     let (mut open, mut outcomes, mut parents) = (Vec::new(), Vec::new(), Vec::new());
     for key in &keys {
         let Some(Message { origin, run: Some(run), .. }) = records.message(*key) else { continue };

@@ -68,7 +68,10 @@ impl Verbs<'_> {
     fn candidates(&self, request: &HandoffRequest, thread: &Thread) -> Result<Vec<Key>, Refusal> {
         let mut candidates = match &request.to {
             Some(name) => vec![self.addressee(name)?],
-            None => views::participants(thread).into_iter().filter(|agent| *agent != self.caller.agent).collect(),
+            None => {
+                let is_other = |agent: &Key| *agent != self.caller.agent && !self.records.is_retired(*agent);
+                views::participants(thread).into_iter().filter(is_other).collect()
+            }
         };
         candidates.retain(|agent| *agent != thread.owner);
         let detail = match candidates.len() {
@@ -144,7 +147,14 @@ pub fn expire_if_overdue(records: &mut Records, key: Key) -> Result<(), Unready>
     Ok(())
 }
 
-fn tell(records: &mut Records, handoff: &Handoff, sender: Key, intent: Intent, summary: &str, recipient: Key) {
+pub(super) fn tell(
+    records: &mut Records,
+    handoff: &Handoff,
+    sender: Key,
+    intent: Intent,
+    summary: &str,
+    recipient: Key,
+) {
     let deadline_at = (handoff.status == HandoffStatus::Open).then(|| iso(handoff.deadline_at));
     let content = Content { summary, handoff: Some(handoff.id), deadline_at, ..Content::default() };
     Draft { thread: handoff.thread, sender, intent, content, body: None }.post(records, recipient);

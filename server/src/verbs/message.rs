@@ -1,6 +1,6 @@
 //! Messages as JSON. What never changes is stored as the text that readers get, so reading one is little more than a copy.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sortroom_core::json::{Json, to_text};
 use sortroom_core::postoffice::wire::{Attachment, Intent, MessageStatus, Outcome, Tier};
 
@@ -34,6 +34,8 @@ pub struct Content<'a> {
     pub handoff: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retries: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify_after_ms: Option<u64>,
     /// It is delayed if this is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deliver_at: Option<String>,
@@ -74,7 +76,10 @@ impl Draft<'_> {
         to_text(&Doc { id, thread, from, to: records.name_of(recipient), intent, content, created_at })
     }
 
+    /// What is for a retired agent goes to its heir. If it has none, it is only kept.
     pub fn post(&self, records: &mut Records, recipient: Key) -> Message {
+        let reader = records.successor(recipient);
+        let recipient = reader.unwrap_or(recipient);
         let id = records.new_id(org_of(recipient));
         let message = Message {
             id,
@@ -92,9 +97,23 @@ impl Draft<'_> {
             run: None,
         };
         records.add_message(message.clone());
+        if reader.is_none() {
+            records.mark_acked(id.key);
+        }
         records.carry(Carrier(id.key, false), self.thread.key, self.content.attachments);
         message
     }
+}
+
+/// Whether it is one agent's word to another, and no part of a run or a handoff.
+pub fn is_talk(message: &Message) -> bool {
+    #[derive(Deserialize)]
+    struct Kind {
+        outcome: Option<Outcome>,
+        handoff: Option<String>,
+    }
+    let is_plain = |kind: Kind| kind.outcome.is_none() && kind.handoff.is_none();
+    message.sender != SYSTEM && message.run.is_none() && serde_json::from_str(&message.doc).is_ok_and(is_plain)
 }
 
 /// The message as a reader gets it. `body` is a JSON string.

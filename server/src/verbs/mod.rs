@@ -12,10 +12,14 @@ mod endings;
 mod files;
 mod handoff;
 mod leases;
+mod loops;
 mod message;
 mod read;
 mod runs;
 mod send;
+mod succession;
+mod team;
+mod unread;
 mod views;
 
 pub use alarms::ring;
@@ -99,12 +103,18 @@ impl Verbs<'_> {
     }
 
     fn ruling(&mut self, call: &Call) -> Ruling<Answer> {
-        self.caller.require(if call.verb.writes() && call.verb != Verb::MessagesAck {
-            Scope::Write
-        } else {
-            Scope::Read
-        })?;
         let (agent, now) = (self.caller.agent, self.records.now.wall);
+        // Its revoked tokens are noticed only at the next tick, and its mail must not change while it is passed on.
+        if self.records.is_retired(agent) {
+            return Err(Refusal::unauthorized().into());
+        }
+        self.caller.require(match call.verb {
+            Verb::AgentsCreate | Verb::AgentsRetire => Scope::Manage,
+            Verb::AgentsUpdate if self.caller.scopes.has(Scope::Manage) => Scope::Manage,
+            verb if verb.writes() && verb != Verb::MessagesAck => Scope::Write,
+            _ => Scope::Read,
+        })?;
+        self.note_reading(&call.input);
         let key = call.input.idempotency_key().map(|key| ReceiptKey {
             idempotency_key: key.into(),
             agent,
@@ -112,7 +122,10 @@ impl Verbs<'_> {
         });
         let earlier = key.as_ref().and_then(|key| self.records.receipt(key));
         if let Some(receipt) = earlier.filter(|receipt| receipt.created_at > now - RECEIPT_LIFETIME_MS) {
-            return Ok(self.repeat(call, receipt)?.into());
+            return Ok(match (self.repeat(call, receipt)?, &call.input) {
+                (_, Input::AgentsCreate(create)) => self.create_agent(create, true)?.into(),
+                (reply, _) => reply.into(),
+            });
         }
         if let Some(flaw) = &call.flaw {
             return Err(flaw.clone().into());
@@ -126,13 +139,18 @@ impl Verbs<'_> {
             Input::RunsAttach(attach) => return Ok(self.attach(attach)?.into()),
             Input::RunsWatch(watch) => return self.watch_run(watch),
             Input::MessagesWithdraw(withdraw) => (self.withdraw(withdraw)?, None),
+            Input::AgentsCreate(create) => (self.create_agent(create, false)?, None),
+            Input::AgentsUpdate(update) => (self.update_agent(update)?, None),
+            Input::AgentsRetire(retire) => (self.retire_agent(retire)?, None),
             Input::ThreadsOpen(open) => (self.open_thread(open)?, None),
             Input::MessagesSend(send) => self.send(send, call.echoes).map(|(json, sent)| (json, Some(sent)))?,
             Input::HandoffRequest(request) => (self.request_handoff(request)?, None),
             Input::HandoffRespond(respond) => (self.respond_to_handoff(respond)?, None),
         };
         if let Some(key) = key {
-            let (reply, sent) = (sent.is_none().then(|| json.clone()), sent.as_ref().map(to_text));
+            // A token is stored only as its hash.
+            let kept = if call.verb == Verb::AgentsCreate { "{}" } else { &json };
+            let (reply, sent) = (sent.is_none().then(|| kept.to_owned()), sent.as_ref().map(to_text));
             self.records.put_receipt(key, Receipt { fingerprint: call.fingerprint, created_at: now, reply, sent });
         }
         Ok(json.into())

@@ -243,6 +243,7 @@ impl Verbs<'_> {
         }
         let from_me = (asked.sender.or(me) == me).then_some(Query { sender: me, ..asked });
         let to_me = (asked.recipient.or(me) == me).then_some(Query { recipient: me, ..asked });
+        let is_given_to_me = |run| self.records.run(run).is_some_and(|(request, _)| Some(request.recipient) == me);
         Ok(match (read.r#box, asked.listing) {
             (Some(MailBox::All), _) => vec![asked],
             (Some(MailBox::Thread), _) => {
@@ -257,6 +258,8 @@ impl Verbs<'_> {
             }
             (None, Listing::Messages) | (_, Listing::Threads) => to_me.into_iter().collect(),
             (Some(MailBox::Sent), _) => from_me.into_iter().collect(),
+            // An heir may ask for what its forerunner started. One run's parties are checked by `browse`.
+            (None, Listing::Runs) if read.id.is_some() || asked.parent.is_some_and(is_given_to_me) => vec![asked],
             (None, _) => from_me.into_iter().chain(to_me).collect(),
         })
     }
@@ -288,6 +291,6 @@ fn by_tier(mail: Query) -> impl Iterator<Item = Query> {
     parts.filter(|part| part.statuses != 0)
 }
 
-fn is_own_mail(read: &MessagesRead) -> bool {
+pub(super) fn is_own_mail(read: &MessagesRead) -> bool {
     read.r#box.is_none() && read.view.is_none()
 }

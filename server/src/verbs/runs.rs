@@ -46,7 +46,7 @@ impl Verbs<'_> {
             Outcome::Cancelled => (request.sender, SYSTEM, "Only the agent that started a run can cancel it."),
             _ => (request.recipient, request.recipient, "Only the agent that was given a run can deliver or fail it."),
         };
-        if self.caller.agent != entitled {
+        if !self.stands_for(entitled) {
             return Err(Refusal::new(403, "not_your_run", rule).into());
         }
         let (key, origin, status) = (request.id.key, request.origin, run.status);
@@ -61,7 +61,7 @@ impl Verbs<'_> {
     /// A stranger is not told that the run exists.
     pub(super) fn visible_run(&self, id: &str, sees_all: bool) -> Result<(&Message, &Run), Refusal> {
         let is_visible =
-            |request: &&Message| sees_all || [request.sender, request.recipient].contains(&self.caller.agent);
+            |request: &&Message| sees_all || self.stands_for(request.sender) || self.stands_for(request.recipient);
         let request = self.records.find_message(self.caller.org, id).filter(is_visible);
         request
             .and_then(|request| Some((request, request.run.as_deref()?)))

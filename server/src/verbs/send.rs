@@ -1,5 +1,6 @@
 //! `messages.send`.
 
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sortroom_core::json::{Members, to_text};
@@ -8,6 +9,7 @@ use sortroom_core::postoffice::wire::{Attachment, Intent, MessagesSend, Recipien
 
 use super::children::Place;
 use super::message::{Content, Draft, shown_new};
+use super::unread::Watch;
 use super::{Ruling, Verbs, add_field};
 use crate::Scope;
 use crate::id::SYSTEM;
@@ -38,6 +40,7 @@ fn rejected(detail: impl Into<String>) -> Refusal {
 impl Verbs<'_> {
     /// The reply, and what to remember of it.
     pub(super) fn send(&mut self, send: &MessagesSend, echoes: bool) -> Ruling<(String, Sent)> {
+        let turns = self.check_for_loop(send)?;
         let files = self.attachable(send.attachments.as_deref().unwrap_or_default())?;
         let place = send.parent.as_deref().map(|parent| self.place(parent, send, &files)).transpose()?;
         let attachments: Vec<_> = files.into_iter().map(|file| file.attachment).collect();
@@ -57,12 +60,13 @@ impl Verbs<'_> {
             .filter(|agent| send.outcome.is_none() && !is_online(agent))
             .collect();
         let docs: Vec<_> = messages.iter().map(|message| &*message.doc).collect();
-        let reply = self.reply(
+        let mut reply = self.reply(
             send,
             &docs,
             self.records.body(messages[0].body.filter(|_| echoes || send.body.is_none())),
             &offline,
         );
+        turns.inspect(|turns| add_field(&mut reply, "turns", &turns.to_string()));
         let copies = messages.iter().map(|message| (message.id.key, message.id.nonce, message.recipient)).collect();
         let doc = draws_on_run(send).then(|| RawValue::from_string(docs[0].into()).ok()).flatten();
         Ok((reply, Sent(self.records.now.wall, thread.key, thread.nonce, copies, offline, doc, attachments)))
@@ -120,6 +124,7 @@ impl Verbs<'_> {
             deadline_at: deadline_at(send, now).map(iso),
             deliver_at: due_at(send, now).map(iso),
             retries: send.retries,
+            notify_after_ms: send.notify_after_ms,
             attachments,
             ..written_by_sender(send)
         };
@@ -136,7 +141,10 @@ impl Verbs<'_> {
         let (thread, child) = match &place.earlier {
             Some(child) => {
                 let thread = self.records.thread(child.thread).ok_or(Unready)?.id;
-                self.records.ready().map(|()| (thread, child.clone()))?
+                self.records.ready()?;
+                // An heir is not yet in the threads of the children that it finds.
+                self.records.join(child.thread, self.caller.agent, child.id.key);
+                (thread, child.clone())
             }
             None => {
                 self.post_copies(send, Some(&place), attachments).map(|(thread, mut one)| (thread, one.remove(0)))?
@@ -152,6 +160,7 @@ impl Verbs<'_> {
         place: Option<&Place>,
         attachments: &[Attachment],
     ) -> Ruling<(Id, Vec<Message>)> {
+        let watch = Watch::of(self.records, self.caller.org, send);
         let answered = send.reply_to.as_deref().map(|id| self.answered(id)).transpose()?;
         let recipients = self.recipients(send.to.as_ref(), answered)?;
         if recipients.len() > 1 && recipients.len() * to_text(&written_by_sender(send)).len() > MAX_ANSWER_BYTES {
@@ -204,11 +213,13 @@ impl Verbs<'_> {
             }
             message
         };
-        Ok((thread, recipients.into_iter().map(post).collect()))
+        let copies: Vec<_> = recipients.into_iter().map(post).collect();
+        watch.begin(self.records, &copies);
+        Ok((thread, copies))
     }
 
     /// A message can be answered by anyone who may read it.
-    fn answered(&self, id: &str) -> Result<&Message, Refusal> {
+    pub(super) fn answered(&self, id: &str) -> Result<&Message, Refusal> {
         let may_read = |message: &&Message| {
             self.records.thread(message.thread).is_some_and(|thread| self.may_read(thread))
                 && (!message.is_delayed || message.sender == self.caller.agent)
@@ -223,20 +234,15 @@ impl Verbs<'_> {
     }
 
     /// At least one, each once.
-    fn recipients(&self, to: Option<&Recipients>, answered: Option<&Message>) -> Result<Vec<Key>, Refusal> {
+    pub(super) fn recipients(&self, to: Option<&Recipients>, answered: Option<&Message>) -> Result<Vec<Key>, Refusal> {
         let me = self.caller.agent;
         let mut recipients = Vec::new();
         match (to, answered) {
-            (Some(Recipients::One(name)), _) if name == "*" => {
-                let reachable =
-                    self.records.agents(self.caller.org).filter(|agent| agent.has_token(self.records.now.wall));
-                recipients.extend(reachable.map(|agent| agent.id.key).filter(|agent| *agent != me));
-            }
-            (Some(Recipients::One(name)), _) => recipients.push(self.addressee(name)?),
+            (Some(Recipients::One(name)), _) => recipients = self.addressees(name)?,
             (Some(Recipients::Many(names)), _) => {
+                let mut seen = HashSet::default();
                 for name in names {
-                    let agent = self.addressee(name)?;
-                    recipients.extend((!recipients.contains(&agent)).then_some(agent));
+                    recipients.extend(self.addressees(name)?.into_iter().filter(|agent| seen.insert(*agent)));
                 }
             }
             (None, Some(answered)) if answered.sender == me => recipients.push(answered.recipient),
@@ -255,6 +261,7 @@ impl Verbs<'_> {
 
     /// Outcomes and notices skip this check, since dropping one would leave someone waiting.
     pub(super) fn check_room(&self, recipient: Key) -> Result<(), Refusal> {
+        self.check_not_retired(recipient)?;
         if self.records.unacked(recipient) < MAX_UNACKED {
             return Ok(());
         }

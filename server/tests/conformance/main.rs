@@ -3,9 +3,13 @@
 mod delays;
 mod groups;
 mod leases;
+mod loops;
 mod mail;
 mod model;
 mod office;
+mod retirement;
 mod retries;
 mod servers;
+mod team;
 mod trees;
+mod unread;

@@ -49,7 +49,7 @@ pub struct Office {
     pub server: usize,
     pub now: i64,
     pub database: Database,
-    tokens: HashMap<&'static str, String>,
+    pub tokens: HashMap<&'static str, String>,
     orgs: usize,
 }
 

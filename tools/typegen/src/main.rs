@@ -20,6 +20,9 @@ macro_rules! definitions {
 fn main() -> anyhow::Result<()> {
     let inputs = definitions![
         wire::AgentsList,
+        wire::AgentsCreate,
+        wire::AgentsUpdate,
+        wire::AgentsRetire,
         wire::ThreadsOpen,
         wire::MessagesSend,
         wire::MessagesRead,
@@ -35,6 +38,8 @@ fn main() -> anyhow::Result<()> {
     ];
     let outputs = definitions![
         wire::AgentsReply,
+        wire::AgentReply,
+        wire::NewAgentReply,
         wire::ThreadReply,
         wire::MessageReply,
         wire::MessagesPage,

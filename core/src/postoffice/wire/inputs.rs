@@ -19,7 +19,7 @@ words! {
     pub enum Order { Oldest = "oldest", Newest = "newest", Tier = "tier" }
 }
 
-/// An agent's name or id, a list of them, or `"*"` for every other agent.
+/// An agent's name or id, `"@group"` for a group's other members, `"*"` for every other agent, or a list of those.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected a name, or a list of names")]
@@ -97,6 +97,10 @@ records! {
         pub key: String,
         /// With `parent`: its handler waits for this child, whose outcome is therefore no mail.
         pub awaited: bool,
+        /// With intent `request`: the sender is told if it lies unread this long. Default 15 minutes, and 0 for never.
+        pub notify_after_ms: u64,
+        /// Refuses it after 30 turns between the same agents with no person among them. The MCP tools set this.
+        pub break_loops: bool,
         /// A repeat with this key within 24 hours returns the first success. Generated if unset.
         pub idempotency_key: String,
     }

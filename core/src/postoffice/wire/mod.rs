@@ -4,11 +4,13 @@ mod inputs;
 mod replies;
 mod rows;
 mod runs;
+mod team;
 
 pub use inputs::*;
 pub use replies::*;
 pub use rows::*;
 pub use runs::*;
+pub use team::*;
 
 /// Declares structs that cross the wire. Fields after `optional:` are `Option`s that are left out when unset.
 macro_rules! records {

@@ -24,10 +24,12 @@ records! {
     pub struct MessageReply {
         pub message: Message,
         optional:
-        /// After a send to a list or to `"*"`: one for each recipient, without the `body` that they share.
+        /// After a send to a list, a group or `"*"`: one for each recipient, without the `body` that they share.
         pub messages: Vec<Message>,
         /// After a send: the recipients that are not online, if there are any.
         pub offline: Vec<String>,
+        /// After a send with `break_loops`: the turns that came before it, once those are 15 or more.
+        pub turns: u32,
         pub ignored: Vec<String>,
     }
 

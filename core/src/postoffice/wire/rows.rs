@@ -100,6 +100,9 @@ records! {
         /// The run whose child this request starts.
         pub parent: String,
         pub traceparent: String,
+        pub notify_after_ms: u64,
+        /// The retired agent that it was first sent to.
+        pub forwarded_from: String,
         pub attachments: Vec<Attachment>,
     }
 

@@ -6,6 +6,7 @@ use tokio_postgres::Row;
 use super::statement::{Columns, Statement, values};
 use super::{attachments, pages};
 use crate::id::KEYS_PER_ORG;
+use crate::store::agent::from_commas;
 use crate::store::rows::word_at;
 use crate::store::*;
 
@@ -59,7 +60,7 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
         for_each(
             "SELECT key, nonce, name, addressable = 1,
                (SELECT max(coalesce(expires_at, 9223372036854775807)) FROM tokens WHERE agent = agents.key AND revoked_at IS NULL),
-               last_seen_at
+               last_seen_at, description, group_names, retired_at, heir, told_senders
              FROM agents WHERE org = asked.key",
             directories,
         ),
@@ -238,6 +239,11 @@ fn agent(row: &mut Columns) -> StoreResult<Agent> {
         is_addressable: row.get()?,
         token_until: row.get()?,
         last_seen_at: row.get()?,
+        description: row.maybe_text()?,
+        groups: from_commas(row.text()?),
+        retired_at: row.get()?,
+        heir: row.get()?,
+        told_senders: from_commas(row.text()?),
     })
 }
 

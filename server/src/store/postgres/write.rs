@@ -4,6 +4,7 @@ use super::attachments;
 use super::pages::STATUS;
 use super::statement::{Statement, Value, values};
 use crate::id::org_of;
+use crate::store::agent::with_commas;
 use crate::store::*;
 
 pub fn statements(changes: &Changes) -> impl Iterator<Item = Statement> + use<> {
@@ -34,16 +35,26 @@ fn directory(changes: &Changes) -> Vec<Statement> {
         ),
         Statement::for_all("INSERT INTO epochs SELECT * FROM unnest($1, $2)", changes.epochs.iter().map(|(key, salt)| values![*key, *salt])),
         Statement::for_all(
-            "INSERT INTO agents SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (key) DO UPDATE SET addressable = excluded.addressable, last_seen_at = excluded.last_seen_at",
+            "INSERT INTO agents SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+             ON CONFLICT (key) DO UPDATE SET addressable = excluded.addressable, last_seen_at = excluded.last_seen_at,
+               description = excluded.description, group_names = excluded.group_names,
+               retired_at = excluded.retired_at, heir = excluded.heir, told_senders = excluded.told_senders",
             changes.agents.values().map(|agent @ Agent { id, name, .. }| {
-                values![id.key, id.nonce, org_of(id.key), name, &name.to_ascii_lowercase(), agent.is_addressable, agent.last_seen_at]
+                let (folded_name, groups, told) = (name.to_ascii_lowercase(), with_commas(&agent.groups), with_commas(&agent.told_senders));
+                values![
+                    id.key, id.nonce, org_of(id.key), name, &folded_name, agent.is_addressable, agent.last_seen_at,
+                    &agent.description, &groups, agent.retired_at, agent.heir, &told,
+                ]
             }),
         ),
         Statement::for_all(
             "INSERT INTO tokens SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (hash) DO UPDATE SET revoked_at = excluded.revoked_at",
             changes.tokens.iter().map(|t| values![&t.hash.to_hex(), &t.id, t.agent, t.scopes.0, t.created_at, t.expires_at, t.revoked_at]),
+        ),
+        Statement::for_all(
+            "UPDATE tokens SET revoked_at = at FROM unnest($1, $2) AS retired (key, at) WHERE agent = key AND revoked_at IS NULL",
+            changes.retirements().map(|row| row.map(Into::into)),
         ),
     ]
 }

@@ -7,6 +7,7 @@ use sortroom_core::postoffice::wire::{HandoffStatus, RunStatus, Tier};
 
 use super::Sqlite;
 use crate::id::{KEYS_PER_ORG, org_of};
+use crate::store::agent::from_commas;
 use crate::store::rows::word_at;
 use crate::store::*;
 
@@ -73,15 +74,30 @@ impl Sqlite {
 
     fn directory(&self, org: Key) -> StoreResult<Directory> {
         let agents = "SELECT key, nonce, name, addressable, last_seen_at,
-                        (SELECT max(coalesce(expires_at, ?2)) FROM tokens WHERE agent = agents.key AND revoked_at IS NULL)
+                        (SELECT max(coalesce(expires_at, ?2)) FROM tokens WHERE agent = agents.key AND revoked_at IS NULL),
+                        description, retired_at, heir, group_names, told_senders
                       FROM agents WHERE org = ?1";
         let epochs = "SELECT first_key, salt FROM epochs WHERE first_key > ?1 AND first_key < ?2 ORDER BY first_key";
         Ok(Directory {
             epoch: self.row("SELECT epoch FROM orgs WHERE key = ?1", [org], |row| Ok(row.get(0)?))?.unwrap_or(0),
             epochs: self.rows(epochs, [org, org + KEYS_PER_ORG], |row| Ok(row.try_into()?))?,
             agents: self.rows(agents, [org, i64::MAX], |row| {
-                let (key, nonce, name, is_addressable, last_seen_at, token_until) = row.try_into()?;
-                Ok(Agent { id: Id { key, nonce }, name, is_addressable, last_seen_at, token_until })
+                let (key, nonce, name, is_addressable, last_seen_at, token_until, description, retired_at, heir) =
+                    row.try_into()?;
+                let (groups, told_senders) =
+                    (from_commas(&row.get::<_, String>(9)?), from_commas(&row.get::<_, String>(10)?));
+                Ok(Agent {
+                    id: Id { key, nonce },
+                    name,
+                    is_addressable,
+                    last_seen_at,
+                    token_until,
+                    description,
+                    groups,
+                    retired_at,
+                    heir,
+                    told_senders,
+                })
             })?,
         })
     }

@@ -6,6 +6,7 @@ use rusqlite::{Params, params_from_iter};
 use super::Sqlite;
 use super::pages::STATUS;
 use crate::id::org_of;
+use crate::store::agent::with_commas;
 use crate::store::*;
 
 const MESSAGE_ROWS: [&str; 4] = [
@@ -51,11 +52,27 @@ impl Sqlite {
         )?;
         self.for_each("INSERT INTO epochs VALUES (?1, ?2)", changes.epochs.iter().copied())?;
         self.for_each(
-            "INSERT INTO agents VALUES (?1, ?2, ?3, ?4, lower(?4), ?5, ?6)
-             ON CONFLICT (key) DO UPDATE SET addressable = ?5, last_seen_at = ?6",
-            changes.agents.values().map(|Agent { id, name, is_addressable, last_seen_at, .. }| {
-                (id.key, id.nonce, org_of(id.key), name, is_addressable, last_seen_at)
-            }),
+            "INSERT INTO agents VALUES (?1, ?2, ?3, ?4, lower(?4), ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+             ON CONFLICT (key) DO UPDATE SET addressable = ?5, last_seen_at = ?6, description = ?7, group_names = ?8,
+               retired_at = ?9, heir = ?10, told_senders = ?11",
+            changes.agents.values().map(
+                |agent @ Agent { id, name, is_addressable, last_seen_at, description, retired_at, heir, .. }| {
+                    let (groups, told) = (with_commas(&agent.groups), with_commas(&agent.told_senders));
+                    (
+                        id.key,
+                        id.nonce,
+                        org_of(id.key),
+                        name,
+                        is_addressable,
+                        last_seen_at,
+                        description,
+                        groups,
+                        retired_at,
+                        heir,
+                        told,
+                    )
+                },
+            ),
         )?;
         self.for_each(
             "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (hash) DO UPDATE SET revoked_at = ?7",
@@ -63,6 +80,10 @@ impl Sqlite {
                 let Token { hash, id, agent, scopes, created_at, expires_at, revoked_at } = token;
                 (hash.to_hex(), id, agent, scopes.0, created_at, expires_at, revoked_at)
             }),
+        )?;
+        self.for_each(
+            "UPDATE tokens SET revoked_at = ?2 WHERE agent = ?1 AND revoked_at IS NULL",
+            changes.retirements(),
         )
     }
 
