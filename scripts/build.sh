@@ -10,7 +10,8 @@ build() {
   [[ $# -gt 0 ]] || parts=(npm python command)
   need_rust
   for part in "${parts[@]}"; do
-    [[ $part =~ ^(npm|python|command|dashboard|uniffi)$ ]] || fail "there is no part $part; try npm python command uniffi"
+    [[ $part =~ ^(npm|python|command|dashboard|component|uniffi)$ ]] ||
+      fail "there is no part $part; try npm python command component uniffi"
     say "Building $part ($profile)"
     "build_$part"
   done
@@ -58,6 +59,14 @@ build_command() {
   cp "$CARGO_TARGET_DIR/$(profile_folder)/sortroom" build/bin/
 }
 
+build_component() {
+  need_node
+  wasm_cargo build --quiet --locked --profile wasm-small --package sortroom-component
+  mkdir -p build
+  node bindings/component/wrap.mjs "$CARGO_TARGET_DIR/wasm32-unknown-unknown/wasm-small/sortroom_component.wasm" \
+    build/sortroom.component.wasm
+}
+
 # The library, and the Kotlin and Swift that call it.
 build_uniffi() {
   cargo build --quiet --locked --profile "$profile" --package sortroom-uniffi
@@ -75,7 +84,7 @@ build_uniffi() {
 
 build_dist() {
   profile=release
-  build
+  build npm python command component
   write_dist
 }
 
@@ -83,7 +92,7 @@ build_dist() {
 write_dist() {
   rm -rf dist build/library build/command
   mkdir -p dist/command dist/source
-  cp build/wheels/*.whl build/bin/sortroom dist/
+  cp build/wheels/*.whl build/bin/sortroom build/sortroom.component.wasm dist/
   node npm/library-package.mjs build/library
   npm pack ./build/library --loglevel error --pack-destination dist >/dev/null
   node npm/command-package.mjs build/bin/sortroom build/command

@@ -1,7 +1,7 @@
 # The test suites and the benchmarks. A suite run by name uses whatever was last built.
 
 quick_suites=(lint rust node python)
-system_suites=(postgres crash browser packaging)
+system_suites=(postgres crash browser integrations packaging)
 
 run_tests() {
   local suites=("${quick_suites[@]}") suite
@@ -37,6 +37,7 @@ suite_lint() {
   cargo fmt --all --check
   cargo fmt --manifest-path tests/fuzz/Cargo.toml --check
   cargo clippy --quiet --locked --workspace --all-targets --all-features -- --deny warnings
+  wasm_cargo clippy --quiet --locked --profile wasm-small --package sortroom-component -- --deny warnings
   biome ci --error-on-warnings
   tsc --project npm
   tsc --project dashboard
@@ -100,6 +101,15 @@ check_fuzzers() {
 suite_browser() {
   [[ -n ${CHROMIUM:-} ]] || need_program chromium chromium
   node_tests tests/browser "$@"
+}
+
+# The component in two runtimes, and the manual's recipes in their frameworks.
+suite_integrations() {
+  need_python
+  pip_install frameworks tests/integrations/requirements.txt
+  build component
+  node_tests tests/integrations "$@"
+  [[ $# -gt 0 ]] || pytest --quiet tests/integrations
 }
 
 suite_packaging() {

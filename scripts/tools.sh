@@ -67,11 +67,11 @@ need_postgres() {
 wasm_cargo() {
   local target=wasm32-unknown-unknown version=1.96.0 prefix=$cache/rust-wasm
   if [[ -d $(rustc --print target-libdir --target $target) ]]; then
-    cargo "$@" --target $target
+    cargo "$1" --target $target "${@:2}"
   elif [[ ! -f $prefix/.packages ]] && has rustup && rustup target add $target >/dev/null 2>&1; then
-    cargo "$@" --target $target
+    cargo "$1" --target $target "${@:2}"
   elif conda_install rust-wasm rust=$version rust-std-$target=$version; then
-    PATH=$prefix/bin:$PATH cargo "$@" --target $target
+    PATH=$prefix/bin:$PATH cargo "$1" --target $target "${@:2}"
   else
     fail "Rust's $target target is needed: run \`rustup target add $target\`, or install micromamba"
   fi
@@ -85,15 +85,18 @@ need_node() {
   cp package-lock.json node_modules/.installed
 }
 
-need_python() {
-  local venv=$cache/venv
-  local stamp
-  stamp=$venv/.installed-$(cksum <scripts/requirements.txt | cut -d' ' -f1)
+need_python() { pip_install venv scripts/requirements.txt; }
+
+# pip_install NAME REQUIREMENTS: installs into a virtual environment in the cache, under NAME.
+pip_install() {
+  local venv=$cache/$1 stamp
+  local pip=$venv/${venv_bin##*/}/pip
+  stamp=$venv/.installed-$(cksum <"$2" | cut -d' ' -f1)
   [[ ! -f $stamp ]] || return 0
   has python3 || fail 'Python 3.10 or later is needed'
-  say 'Installing the Python tools'
-  [[ -x $venv_bin/pip ]] || python3 -m venv "$venv"
-  "$venv_bin/pip" install --quiet --disable-pip-version-check --requirement scripts/requirements.txt >&2
+  say "Installing $2"
+  [[ -x $pip ]] || python3 -m venv "$venv"
+  "$pip" install --quiet --disable-pip-version-check --requirement "$2" >&2
   touch "$stamp"
 }
 

@@ -7,9 +7,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { launch, temporaryFolder } from '../support/office.mjs';
+import { launch, Server, temporaryFolder } from '../support/office.mjs';
 import { exchange } from './exchange.mjs';
-import { checkout, dist, folderWith, npmInstall, outside, pipInstall, run } from './install.mjs';
+import { checkout, dist, folderWith, npmInstall, outside, pipInstall, run, tool } from './install.mjs';
 
 const project = folderWith('tests/packaging/types/');
 const installed = join(project, 'node_modules/sortroom');
@@ -30,6 +30,14 @@ before(async () => {
 test('TypeScript and Python exchange mail through the binary', async () => {
   const python = join(await pipInstall(['--no-index', dist.wheel]), 'python');
   await exchange({ project, python, command: join(folderWith('dist/sortroom'), 'sortroom') });
+});
+
+test('the component carries mail, with nothing beside it but its example host', async (context) => {
+  const server = await Server.start({ command: dist.binary });
+  context.after(() => server.stop());
+  const host = [tool('venv', 'python'), 'component_host.py', dist.component, 'host', 'A note to self'];
+  const env = { SORTROOM_URL: server.url, SORTROOM_TOKEN: server.token('host') };
+  assert.match(await run(folderWith('examples/component_host.py'), host, env), /^From host .*A note to self$/s);
 });
 
 test('the tarball installs alone, asks no registry for anything and has no script', () => {

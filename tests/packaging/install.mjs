@@ -17,6 +17,7 @@ function packed(folder, pattern) {
 
 export const dist = {
   binary: packed('dist', /^sortroom$/),
+  component: packed('dist', /^sortroom\.component\.wasm$/),
   tarball: packed('dist', /\.tgz$/),
   wheel: packed('dist', /\.whl$/),
   commandTarball: packed('dist/command', /\.tgz$/),
