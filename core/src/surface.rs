@@ -6,6 +6,7 @@ use std::task::{Poll, Waker};
 
 use serde::de::DeserializeOwned;
 
+pub use crate::delegation::handlers::upload;
 pub use crate::delegation::surface::{settle_run, standing};
 use crate::environment::Environment;
 use crate::host::{BoxFuture, Host, lock};

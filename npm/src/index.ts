@@ -1,5 +1,5 @@
 export * from './delegation/index.js';
-export type { DeliverOptions, Handler, LoopOptions, WorkOptions } from './delegation/loops.js';
+export type { DeliverOptions, LoopOptions, WorkOptions } from './delegation/loops.js';
 export * from './inbox/index.js';
 export * from './mailbox.js';
 export { isPostOfficeError, type PostOfficeError } from './postoffice/errors.js';

@@ -212,7 +212,7 @@ export type Delegate = {
   summary: string;
   /** Default: a new thread. */
   thread?: string | null | undefined;
-  /** The run fails unless it has ended by then. Default one hour. */
+  /** The run fails unless it has ended by then. Default one hour, and for a child its parent's deadline. */
   deadlineMs?: number | null | undefined;
   /** Where in your own chat the outcome belongs. It travels with the run, so a restart loses nothing. */
   delivery?: DetachedDelivery | null | undefined;
@@ -230,6 +230,18 @@ export type Delegate = {
   /** Must be an object if `delivery` or `parentRunId` is given, since they are added to it. */
   meta?: unknown | undefined;
   reply_to?: string | null | undefined;
+  /** How many times a handler's throw is tried again, with growing pauses. Default 0. */
+  retries?: number | null | undefined;
+  /** No worker gets it until this much time has passed. The deadline counts from then. */
+  delayMs?: number | null | undefined;
+  /** Names a child among those of its parent, in place of its content. With no parent it is the idempotency key. */
+  key?: string | null | undefined;
+  /** A W3C trace context. It reaches the handler, and children inherit it. */
+  traceparent?: string | null | undefined;
+  /** The ids of uploaded files. */
+  attachments?: Array<string> | null | undefined;
+  /** You are told if the request lies unread this long. Default 15 minutes, and 0 for never. */
+  notifyAfterMs?: number | null | undefined;
 };
 
 export type AgentsReply = {

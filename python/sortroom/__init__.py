@@ -2,7 +2,7 @@
 
 from . import wire
 from ._async_office import AsyncPostOffice
-from ._base import DelegateReceipt
+from ._base import DelegateReceipt, RunOutcome, RunReceipt
 from ._delegation import (
     deliver_detached,
     detached_delivered,
@@ -55,6 +55,7 @@ from ._incoming import AsyncIncoming, Incoming
 from ._local import LocalPostOffice
 from ._mailbox import AsyncBatch, AsyncMailbox, Batch, Mailbox
 from ._office import PostOffice
+from ._run import AsyncRunHandle, RetryLater, RunHandle, current_run
 from ._stores import AgentStore, AsyncAgentStore
 
 __all__ = [
@@ -65,6 +66,7 @@ __all__ = [
     "AsyncBatch",
     "AsyncMailbox",
     "AsyncPostOffice",
+    "AsyncRunHandle",
     "Batch",
     "Clip",
     "DelegateReceipt",
@@ -80,6 +82,10 @@ __all__ = [
     "PostOfficeError",
     "PushedReport",
     "RejectedError",
+    "RetryLater",
+    "RunHandle",
+    "RunOutcome",
+    "RunReceipt",
     "UnauthorizedError",
     "UnavailableError",
     "agents_list",
@@ -90,6 +96,7 @@ __all__ = [
     "cancel_pending_human_messages",
     "clip_body",
     "coalesce",
+    "current_run",
     "deliver_detached",
     "detached_delivered",
     "detached_started",

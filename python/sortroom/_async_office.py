@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import _files, wire
-from ._base import AckReply, BaseOffice, DelegateReceipt, Verb, ids_json
+from ._base import AckReply, BaseOffice, DelegateReceipt, RunOutcome, RunReceipt, Verb, ids_json
 from ._incoming import AsyncIncoming
 from ._json import to_payload
 from ._loops import OnError, run_async_loop
 from ._pump import run_async
+from ._run import async_handling
 from ._stores import AgentStore, AsyncAgentStore, async_store_callbacks
 
 if TYPE_CHECKING:
@@ -109,13 +110,21 @@ class AsyncPostOffice(BaseOffice):
         """Starts a run, and returns at once with the receipt that a tool gives its model."""
         return cast(DelegateReceipt, await self._operate("delegate", fields))
 
-    async def outcome(
-        self, run_id: str, *, wait_ms: int = 0
-    ) -> wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt:
-        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Marks nothing."""
-        return cast(
-            wire.DetachedDelegationOutcome, await self._operate("outcome", {"runId": run_id, "waitMs": wait_ms})
-        )
+    async def ask(self, **fields: Unpack[wire.Delegate]) -> RunOutcome:
+        """Starts a run, waits across outages for its outcome, and acks that."""
+        return cast(RunOutcome, await self._operate("ask", fields))
+
+    async def outcome(self, run_id: str, *, wait_ms: int = 0, ack: bool = False) -> RunOutcome | RunReceipt:
+        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Only ``ack`` acks the outcome."""
+        return cast(RunOutcome, await self._operate("outcome", {"runId": run_id, "waitMs": wait_ms, "ack": ack}))
+
+    async def progress(self, run_id: str, text: str, data: object = None) -> wire.RunReply:
+        """Stores the latest progress on a run that the caller was given. A handler has `current_run`."""
+        return cast(wire.RunReply, await self.call("runs.progress", {"run": run_id, "text": text, "data": data}))
+
+    async def withdraw(self, message_id: str) -> wire.MessageReply:
+        """Takes back a delayed message or run. If it is too late, the error's ``reason`` is ``already_delivered``."""
+        return cast(wire.MessageReply, await self.call("messages.withdraw", {"message": message_id}))
 
     async def cancel(self, run_id: str) -> wire.DetachedDelegationOutcome:
         """Ends a run that the caller started. If it has already ended, the error's ``reason`` is ``run_settled``."""
@@ -134,6 +143,7 @@ class AsyncPostOffice(BaseOffice):
         *,
         concurrency: int | None = None,
         lease_ms: int | None = None,
+        max_waiting: int | None = None,
         stop: asyncio.Event | threading.Event | None = None,
         on_error: OnError | None = None,
     ) -> None:
@@ -142,19 +152,22 @@ class AsyncPostOffice(BaseOffice):
         That task is cancelled if the run ends, another worker has it, or this one stops. ``stop``, SIGTERM or
         cancelling this call ends the loop, which then gives back its runs.
         """
-        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms})
-        await run_async_loop(self._office.start_operation, "work", options, {"handle": handler}, stop, on_error)
+        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms, "maxWaiting": max_waiting})
+        handle = async_handling(self._office, handler)
+        await run_async_loop(self._office.start_operation, "work", options, {"handle": handle}, stop, on_error)
 
     async def deliver_outcomes(
         self,
         *,
         store: AgentStore | AsyncAgentStore,
+        once: bool = False,
         stop: asyncio.Event | threading.Event | None = None,
         on_error: OnError | None = None,
     ) -> None:
-        """Writes each outcome that has a ``delivery`` into ``store`` and then acks it. It ends as `work` does."""
+        """Writes each outcome that has a ``delivery`` into ``store`` and then acks it. See `PostOffice`."""
+        options = to_payload({"once": bool(once)})
         await run_async_loop(
-            self._office.start_operation, "deliverOutcomes", b"{}", async_store_callbacks(store), stop, on_error
+            self._office.start_operation, "deliverOutcomes", options, async_store_callbacks(store), stop, on_error
         )
 
     async def _operate(self, name: str, fields: Mapping[str, object]) -> object:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, TypedDict
 
 from . import _native
 from ._json import to_payload
-from .wire import DetachedDelegationReceipt
+from .wire import Attachment, DetachedDelegationOutcome, DetachedDelegationReceipt, Progress, Stage
 
 Verb: TypeAlias = Literal[
     "agents.list",
@@ -17,12 +17,31 @@ Verb: TypeAlias = Literal[
     "messages.ack",
     "handoff.request",
     "handoff.respond",
+    "messages.withdraw",
+    "runs.progress",
+    "runs.retry",
+    "runs.attach",
+    "runs.watch",
+    "agents.create",
+    "agents.update",
+    "agents.retire",
 ]
 
 
 class DelegateReceipt(DetachedDelegationReceipt, total=False):
     offline: list[str]
     """Names the agent if it is not online."""
+
+
+class RunReceipt(DetachedDelegationReceipt, total=False):
+    stage: Stage
+    progress: Progress
+    """The latest that its handler has reported."""
+
+
+class RunOutcome(DetachedDelegationOutcome, total=False):
+    attachments: list[Attachment]
+    """The files that its handler attached."""
 
 
 class AckReply(TypedDict):

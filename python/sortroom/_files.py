@@ -18,8 +18,9 @@ def _rejected(error: str) -> PostOfficeError:
 
 
 def upload(
-    office: _native.Office, content: FileContent, name: str | None, type: str | None
+    office: _native.Office, content: FileContent, name: str | None, type: str | None, run: int | None = None
 ) -> tuple[Start, str, bytes]:
+    """With the number of a ``run``, the file is also attached to that."""
     if not all(isinstance(text, str | None) for text in (name, type)):
         raise _rejected("A file's `name` and `type` must be text.")
     try:
@@ -27,7 +28,11 @@ def upload(
             content = content.encode() if isinstance(content, str) else bytes(memoryview(content))
     except (TypeError, ValueError) as cause:
         raise _rejected(f"upload takes bytes or text: {cause}") from cause
-    return _native.Transfer(office, content).start_operation, "upload", to_payload({"name": name, "type": type})
+    return (
+        _native.Transfer(office, content).start_operation,
+        "upload",
+        to_payload({"name": name, "type": type, "run": run}),
+    )
 
 
 def download(office: _native.Office, id: str) -> tuple[_native.Transfer, bytes]:

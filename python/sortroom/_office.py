@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 from . import _files, wire
-from ._base import AckReply, BaseOffice, DelegateReceipt, Verb, ids_json
+from ._base import AckReply, BaseOffice, DelegateReceipt, RunOutcome, RunReceipt, Verb, ids_json
 from ._blocking import OnThread, run_blocking
 from ._incoming import Incoming
 from ._json import to_payload
 from ._loops import OnError, run_loop
+from ._run import handling
 from ._stores import AgentStore, store_callbacks
 
 if TYPE_CHECKING:
@@ -106,11 +107,21 @@ class PostOffice(BaseOffice):
         """Starts a run, and returns at once with the receipt that a tool gives its model."""
         return cast(DelegateReceipt, self._operate("delegate", fields))
 
-    def outcome(
-        self, run_id: str, *, wait_ms: int = 0
-    ) -> wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt:
-        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Marks nothing."""
-        return cast(wire.DetachedDelegationOutcome, self._operate("outcome", {"runId": run_id, "waitMs": wait_ms}))
+    def ask(self, **fields: Unpack[wire.Delegate]) -> RunOutcome:
+        """Starts a run, waits across outages for its outcome, and acks that."""
+        return cast(RunOutcome, self._operate("ask", fields))
+
+    def outcome(self, run_id: str, *, wait_ms: int = 0, ack: bool = False) -> RunOutcome | RunReceipt:
+        """The run's outcome, or its receipt if it has not ended within ``wait_ms``. Only ``ack`` acks the outcome."""
+        return cast(RunOutcome, self._operate("outcome", {"runId": run_id, "waitMs": wait_ms, "ack": ack}))
+
+    def progress(self, run_id: str, text: str, data: object = None) -> wire.RunReply:
+        """Stores the latest progress on a run that the caller was given. A handler has `current_run`."""
+        return cast(wire.RunReply, self.call("runs.progress", {"run": run_id, "text": text, "data": data}))
+
+    def withdraw(self, message_id: str) -> wire.MessageReply:
+        """Takes back a delayed message or run. If it is too late, the error's ``reason`` is ``already_delivered``."""
+        return cast(wire.MessageReply, self.call("messages.withdraw", {"message": message_id}))
 
     def cancel(self, run_id: str) -> wire.DetachedDelegationOutcome:
         """Ends a run that the caller started. If it has already ended, the error's ``reason`` is ``run_settled``."""
@@ -128,6 +139,7 @@ class PostOffice(BaseOffice):
         *,
         concurrency: int | None = None,
         lease_ms: int | None = None,
+        max_waiting: int | None = None,
         stop: threading.Event | None = None,
         on_error: OnError | None = None,
     ) -> None:
@@ -142,17 +154,25 @@ class PostOffice(BaseOffice):
 
         if iscoroutinefunction(handler):
             raise TypeError("An async handler needs AsyncPostOffice.work.")
-        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms})
-        run_loop(self._office.start_operation, "work", options, {"handle": OnThread(handler)}, stop, on_error)
+        options = to_payload({"concurrency": concurrency, "leaseMs": lease_ms, "maxWaiting": max_waiting})
+        handle = OnThread(handling(self._office, handler))
+        run_loop(self._office.start_operation, "work", options, {"handle": handle}, stop, on_error)
 
     def deliver_outcomes(
-        self, *, store: AgentStore, stop: threading.Event | None = None, on_error: OnError | None = None
+        self,
+        *,
+        store: AgentStore,
+        once: bool = False,
+        stop: threading.Event | None = None,
+        on_error: OnError | None = None,
     ) -> None:
         """Writes each outcome that has a ``delivery`` into ``store``, on this thread, and then acks it.
 
-        A store that raises is tried again later. The loop ends as `work` does.
+        A store that raises is tried again later. The loop ends as `work` does, or with ``once`` when it has dealt
+        with the outcomes that are there now.
         """
-        run_loop(self._office.start_operation, "deliverOutcomes", b"{}", store_callbacks(store), stop, on_error)
+        options = to_payload({"once": bool(once)})
+        run_loop(self._office.start_operation, "deliverOutcomes", options, store_callbacks(store), stop, on_error)
 
     def _operate(self, name: str, fields: Mapping[str, object]) -> object:
         return run_blocking(self._office.start_operation, name, to_payload(fields))

@@ -1,7 +1,7 @@
-"""Runs the core's operations for asyncio.
+"""Runs the core's operations for asyncio, and for the threads of handlers.
 
-One daemon thread waits for the events of all operations and hands each to its own event loop. asyncio is imported
-only when it is used, since it would treble the time to import this package.
+One daemon thread waits for the events of all operations and hands each to its own event loop or thread. asyncio
+is imported only when it is used, since it would treble the time to import this package.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
@@ -84,17 +85,17 @@ class _Pump:
         self.channel = _native.Channel()
         self.results: dict[int, asyncio.Future[Any]] = {}
         self.calls: dict[int, _Calls] = {}
+        self.queues: dict[int, SimpleQueue[_Event]] = {}
         self.numbers = count()
         #: The event loop that is going to call `launch` when its turn ends.
         self.launcher: asyncio.AbstractEventLoop | None = None
-        threading.Thread(target=self._run, name="sortroom", daemon=True).start()
 
     def launch(self) -> None:
         """All that an event loop started in one turn wakes the thread once, and crosses the wire together."""
         self.launcher = None
         self.channel.launch()
 
-    def _run(self) -> None:
+    def run(self) -> None:
         while True:
             self._pass_on(self.channel.wait())
 
@@ -103,6 +104,8 @@ class _Pump:
         for event in events:
             if result := self.results.get(event[0]):
                 by_loop[result.get_loop()].append(event)
+            elif queue := self.queues.get(event[0]):
+                queue.put(event)
         for loop, batch in by_loop.items():
             with suppress(RuntimeError):  # The loop has closed, so nobody waits.
                 loop.call_soon_threadsafe(self._handle_all, batch)
@@ -123,6 +126,36 @@ class _Pump:
 _pumps: dict[int, _Pump] = {}
 
 
+def _pump() -> _Pump:
+    if os.getpid() not in _pumps and _pumps.setdefault(os.getpid(), fresh := _Pump()) is fresh:
+        threading.Thread(target=fresh.run, name="sortroom", daemon=True).start()
+    return _pumps[os.getpid()]
+
+
+def run_together(start: Start, name: str, inputs: Sequence[bytes]) -> list[Any]:
+    """Runs an operation for each input, and blocks until all have returned or one has raised.
+
+    The thread sleeps meanwhile, so thousands can wait like this.
+    """
+    pump, events = _pump(), SimpleQueue[_Event]()
+    results: dict[int, Any] = {}
+    try:
+        for input in inputs:
+            number = next(pump.numbers)
+            results[number], pump.queues[number] = None, events
+            start(pump.channel, number, name, input)
+        pump.channel.launch()
+        for _ in inputs:
+            number, kind, results[number] = events.get()
+            if kind == "raised":
+                raise results[number]
+        return list(results.values())
+    finally:
+        for number in results:
+            del pump.queues[number]
+            pump.channel.abort(number)
+
+
 async def run_async(
     start: Start,
     name: str,
@@ -131,7 +164,7 @@ async def run_async(
     on_cancel: Callable[[], None] | None = None,
 ) -> Any:
     """With ``on_cancel``, a first cancellation calls that and lets the operation end by itself before it is raised."""
-    pump = _pumps.get(os.getpid()) or _pumps.setdefault(os.getpid(), _Pump())
+    pump = _pump()
     loop, number = pump.get_loop(), next(pump.numbers)
     result = pump.results[number] = loop.create_future()
     if callbacks:

@@ -284,7 +284,7 @@ class Delegate(_Delegate, total=False):
     """The keys of `Delegate`."""
     #: Default: a new thread.
     thread: str | None
-    #: The run fails unless it has ended by then. Default one hour.
+    #: The run fails unless it has ended by then. Default one hour, and for a child its parent's deadline.
     deadline_ms: int | None
     #: Where in your own chat the outcome belongs. It travels with the run, so a restart loses nothing.
     delivery: DetachedDelivery | None
@@ -302,6 +302,18 @@ class Delegate(_Delegate, total=False):
     #: Must be an object if `delivery` or `parentRunId` is given, since they are added to it.
     meta: Any
     reply_to: str | None
+    #: How many times a handler's throw is tried again, with growing pauses. Default 0.
+    retries: int | None
+    #: No worker gets it until this much time has passed. The deadline counts from then.
+    delay_ms: int | None
+    #: Names a child among those of its parent, in place of its content. With no parent it is the idempotency key.
+    key: str | None
+    #: A W3C trace context. It reaches the handler, and children inherit it.
+    traceparent: str | None
+    #: The ids of uploaded files.
+    attachments: list[str] | None
+    #: You are told if the request lies unread this long. Default 15 minutes, and 0 for never.
+    notify_after_ms: int | None
 
 
 _AgentsReply = TypedDict("_AgentsReply", {

@@ -144,7 +144,7 @@ test('a receipt says that work is queued until it is taken, and names an agent t
   assert.match(early.note, /queued.*not online.*NOT part of this turn.*separate message.*do not state or guess/);
   assert.match((await ok(boss.outcome(runId))).note, /queued/);
   await leases({ lease_ms: 60_000 });
-  assert.deepEqual(await boss.outcome(runId), detachedStarted({ agent: 'worker', runId }));
+  assert.deepEqual(await boss.outcome(runId), { ...detachedStarted({ agent: 'worker', runId }), stage: 'working' });
   const late = await delegate();
   assert.equal('offline' in late, false);
   assert.match(late.note, /^This work is queued for the worker agent\. /);

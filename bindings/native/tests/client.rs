@@ -1,5 +1,7 @@
 //! The shared client vectors, and the typed API against the real server.
 
+mod support;
+
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
@@ -8,9 +10,7 @@ use serde_json::{Value, json};
 use sortroom::delegation::{Delegate, Standing, WorkOptions};
 use sortroom::wire::*;
 use sortroom::{Options, PostOffice, Verb};
-use sortroom_server::admin::NewToken;
-use sortroom_server::engine::Engine;
-use sortroom_server::{Config, Scope, Server, store};
+use support::office_with;
 
 #[tokio::test]
 async fn the_client_vectors() {
@@ -47,19 +47,6 @@ async fn the_client_vectors() {
         );
     }
     peer.wait().unwrap();
-}
-
-fn office_with<const N: usize>(names: [&str; N]) -> (impl Sized, [PostOffice; N]) {
-    let folder = tempfile::tempdir().unwrap();
-    let db = folder.path().join("office.db").to_str().unwrap().to_owned();
-    let server = Server::start(Config::local(&db)).unwrap();
-    let mut engine = Engine::new(store::open(&db, store::Opening::Create).unwrap(), None);
-    let scopes = |name| if name == "manager" { Scope::ALL.into() } else { Vec::new() };
-    let mut token = |name| {
-        engine.admin().issue_token(&NewToken { scopes: scopes(name), ..NewToken::for_agent(name) }).unwrap().token
-    };
-    let clients = names.map(|name| PostOffice::new(Options::new(server.url(), token(name))));
-    ((server, folder), clients)
 }
 
 #[tokio::test(flavor = "multi_thread")]

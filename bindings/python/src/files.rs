@@ -9,6 +9,7 @@ use pyo3::types::PyBytes;
 use sortroom_core::host::{self, lock};
 use sortroom_core::json::{Members, mend_surrogates};
 use sortroom_core::postoffice::Client;
+use sortroom_core::surface;
 
 use crate::channel::Channel;
 use crate::office::Office;
@@ -33,13 +34,13 @@ impl Transfer {
         let input = mend_surrogates(text(input)?);
         let fields = serde_json::from_str(&input).unwrap_or(Members(Vec::new()));
         let [name, media_type, id] = ["name", "type", "id"].map(|field| fields.read::<String>(field));
-        let (client, content, received) = (self.client.clone(), self.content.clone(), self.received.clone());
+        if let Some(content) = self.content.clone() {
+            let (size, transfer) = (content.len(), host::Transfer::Upload(content));
+            channel.start(task, surface::upload(&self.client, fields.read("run"), transfer, size, name, media_type));
+            return Ok(());
+        }
+        let (client, received) = (self.client.clone(), self.received.clone());
         let transfer = async move {
-            if let Some(content) = content {
-                let size = content.len();
-                let transfer = host::Transfer::Upload(content);
-                return client.upload(transfer, size, name.as_deref(), media_type.as_deref()).await;
-            }
             let bytes = client.download(host::Transfer::Download, &id.unwrap_or_default()).await?;
             *lock(&received) = bytes;
             Ok("null".into())

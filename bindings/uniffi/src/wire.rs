@@ -48,6 +48,7 @@ words! {
     HandoffStatus { Open, Accepted, Declined, Expired, Replaced }
     Outcome { Delivered, Failed, Cancelled }
     Started { Started }
+    Stage { Queued, Working, Waiting, Delayed }
     MailBox { Sent, Thread, All }
     View { Threads, Handoffs, Runs }
     Order { Oldest, Newest, Tier }
@@ -75,7 +76,8 @@ records! {
     Delegate { to: String, summary: String } optional {
         thread: String, deadline_ms: u64, delivery: DetachedDelivery, parent_run_id: String, idempotency_key: String,
         intent: SendIntent, context_refs: Vec<String>, request: String, expected_output: String, tier: Tier,
-        body: String, meta: Json, reply_to: String
+        body: String, meta: Json, reply_to: String, retries: u32, delay_ms: u64, key: String, traceparent: String,
+        attachments: Vec<String>, notify_after_ms: u64
     };
 
     Agent { id: String, name: String, online: bool, last_seen_at: Option<String> } optional {
@@ -113,9 +115,10 @@ records! {
 
     DetachedDelivery { thread_id: String, tool_call_id: String };
     DetachedDelegationReceipt { detached: bool, status: Started, agent: String, run_id: String, note: String } optional {
-        offline: Vec<String>
+        offline: Vec<String>, stage: Stage, progress: Progress
     };
+    Progress { text: String, at: String } optional { data: Json };
     DetachedDelegationOutcome { detached: bool, status: Outcome, agent: String, run_id: String } optional {
-        text: String, error: String
+        text: String, error: String, attachments: Vec<Attachment>
     };
 }

@@ -1,6 +1,7 @@
 //! Uploads and downloads. Their bytes stay in JavaScript, under the number of the task.
 
 use sortroom_core::host::Transfer;
+use sortroom_core::surface;
 use wasm_bindgen::prelude::*;
 
 use crate::driver;
@@ -8,12 +9,9 @@ use crate::office::Office;
 
 #[wasm_bindgen]
 impl Office {
-    pub fn upload(&self, task: u32, size: u32, name: Option<String>, media_type: Option<String>) {
-        let client = self.client.clone();
-        let upload = async move {
-            client.upload(Transfer::Held(task), size as usize, name.as_deref(), media_type.as_deref()).await
-        };
-        driver::start(task, Box::pin(upload));
+    pub fn upload(&self, task: u32, size: u32, name: Option<String>, media_type: Option<String>, run: Option<f64>) {
+        let (run, transfer) = (run.map(|number| number as u64), Transfer::Held(task));
+        driver::start(task, surface::upload(&self.client, run, transfer, size as usize, name, media_type));
     }
 
     pub fn download(&self, task: u32, id: String) {

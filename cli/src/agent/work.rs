@@ -60,7 +60,7 @@ impl Work {
                 Some(failure) = reports.recv() => Err(failure),
             }
         };
-        let options = WorkOptions { concurrency: self.concurrency, lease_ms: self.lease };
+        let options = WorkOptions { concurrency: self.concurrency, lease_ms: self.lease, max_waiting: None };
         office.work(handler, options, &|error| warn(&format!("{error} Trying again.")), stop).await?;
         stopped_by
     }

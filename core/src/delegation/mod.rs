@@ -3,19 +3,33 @@
 //! The post office sees to it that a run ends once. This module starts runs, works on them, and writes their endings
 //! into the host's own chat.
 
+mod attach;
+mod children;
 mod deliver;
+mod handle;
+pub(crate) mod handlers;
 mod job;
 mod lease;
 mod loops;
+mod progress;
 mod receipt;
 mod runs;
 mod settle;
+mod slots;
+mod start;
 pub(crate) mod surface;
+mod take;
+mod watched;
 mod work;
 
-pub use deliver::{deliver_outcomes, delivery_of};
+pub use children::{Parent, start_child};
+pub use deliver::{deliver_outcomes, deliver_outcomes_once, delivery_of};
+pub use handle::RunHandle;
+pub use job::Setback;
 pub use loops::OnError;
+pub use progress::progress;
 pub use receipt::{DetachedDelegationOutcome, DetachedDelegationReceipt, Standing, Started};
-pub use runs::{Delegate, cancel, delegate, finish, outcome};
+pub use runs::{cancel, finish, outcome, take_outcome, withdraw};
 pub use settle::{ChatMessage, ChatStore, DetachedDelivery, Settled, Settlement, ToolCallUpdate, settle};
+pub use start::{Delegate, ask, delegate};
 pub use work::{Handler, WorkOptions, work};

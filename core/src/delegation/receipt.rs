@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::postoffice::wire::{Outcome, Run, RunStatus, records, words};
+use crate::postoffice::wire::{Attachment, Outcome, Progress, Run, RunStatus, Stage, records, words};
 
 words! {
     pub enum Started { Started = "started" }
@@ -22,9 +22,15 @@ records! {
         pub note: String,
         optional:
         /// From `delegate` alone: names the agent if it is not online.
-        // The other languages add it to that call's result, and keep this type as hosts have declared it.
+        // The other languages add what is skipped to the results of calls, and keep these types as hosts declare them.
         #[cfg_attr(feature = "schema", schemars(skip))]
         pub offline: Vec<String>,
+        /// From `outcome` alone: what the run is doing.
+        #[cfg_attr(feature = "schema", schemars(skip))]
+        pub stage: Stage,
+        /// From `outcome` alone: the latest that its handler has reported.
+        #[cfg_attr(feature = "schema", schemars(skip))]
+        pub progress: Progress,
     }
 
     /// How a run ended.
@@ -40,6 +46,9 @@ records! {
         pub text: String,
         /// The reason, on `failed` only.
         pub error: String,
+        /// The files that its handler attached.
+        #[cfg_attr(feature = "schema", schemars(skip))]
+        pub attachments: Vec<Attachment>,
     }
 }
 
@@ -62,7 +71,16 @@ impl DetachedDelegationReceipt {
              work is {in_short}, and do not state or guess its result."
         );
         let (agent, run_id) = (agent.into(), run_id.into());
-        Self { detached: true, status: Started::Started, agent, run_id, note, offline: None }
+        Self {
+            detached: true,
+            status: Started::Started,
+            agent,
+            run_id,
+            note,
+            offline: None,
+            stage: None,
+            progress: None,
+        }
     }
 }
 
@@ -74,7 +92,11 @@ impl DetachedDelegationOutcome {
             Outcome::Failed => (None, words),
             Outcome::Cancelled => (None, None),
         };
-        Self { detached: true, status, agent: agent.into(), run_id: run_id.into(), text, error }
+        Self { detached: true, status, agent: agent.into(), run_id: run_id.into(), text, error, attachments: None }
+    }
+
+    pub(super) fn with(self, attachments: Option<Vec<Attachment>>) -> Self {
+        Self { attachments, ..self }
     }
 
     /// The message for the chat. It is never blank, since a blank one would look like no ending at all.
@@ -102,14 +124,23 @@ pub enum Standing {
 impl From<Run> for Standing {
     fn from(run: Run) -> Self {
         let status = match run.status {
-            RunStatus::Started if run.attempts == 0 => {
-                return Self::Started(DetachedDelegationReceipt::queued(&run.to, &run.id, None));
+            RunStatus::Started => {
+                let receipt = match run.attempts {
+                    0 => DetachedDelegationReceipt::queued(&run.to, &run.id, None),
+                    _ => DetachedDelegationReceipt::new(&run.to, &run.id),
+                };
+                return Self::Started(DetachedDelegationReceipt {
+                    stage: run.stage,
+                    progress: run.progress,
+                    ..receipt
+                });
             }
-            RunStatus::Started => return Self::Started(DetachedDelegationReceipt::new(&run.to, &run.id)),
             RunStatus::Delivered => Outcome::Delivered,
             RunStatus::Failed => Outcome::Failed,
             RunStatus::Cancelled => Outcome::Cancelled,
         };
-        Self::Ended(DetachedDelegationOutcome::new(&run.to, &run.id, status, run.text.or(run.error)))
+        Self::Ended(
+            DetachedDelegationOutcome::new(&run.to, &run.id, status, run.text.or(run.error)).with(run.attachments),
+        )
     }
 }

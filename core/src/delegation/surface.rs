@@ -5,10 +5,11 @@ use std::sync::Arc;
 use futures_util::{FutureExt, TryFutureExt};
 use serde::Deserialize;
 
+use super::deliver::deliver_until;
 use super::*;
 use crate::host::BoxFuture;
-use crate::json::{Json, to_text};
-use crate::postoffice::wire::{Message, Outcome};
+use crate::json::{Json, Members, to_text};
+use crate::postoffice::wire::Outcome;
 use crate::postoffice::{Client, Code, Error};
 use crate::surface::{Callbacks, Operation, parse};
 
@@ -62,6 +63,7 @@ pub fn settle_run(input: &str, callbacks: Arc<dyn Callbacks>) -> Operation {
 struct AboutRun {
     run_id: String,
     wait_ms: Option<u64>,
+    ack: Option<bool>,
     text: Option<String>,
     error: Option<String>,
 }
@@ -70,12 +72,19 @@ crate::object_only::object_only!(Arguments, AboutRun);
 
 /// `None` if `name` is not one of delegation's operations.
 pub fn operate(client: &Client, name: &str, input: &str, callbacks: &Arc<dyn Callbacks>) -> Option<Operation> {
+    if let Some(method) = name.strip_prefix("run.") {
+        return Some(handlers::operate(method, input));
+    }
     let (client, input, callbacks) = (client.clone(), input.to_owned(), callbacks.clone());
     Some(match name {
         "delegate" => async move { Ok(to_text(&delegate(&client, parse(&input)?).await?)) }.boxed(),
+        "ask" => async move { Ok(to_text(&ask(&client, parse(&input)?).await?)) }.boxed(),
         "outcome" => async move {
-            let AboutRun { run_id, wait_ms, .. } = parse(&input)?;
-            Ok(to_text(&outcome(&client, &run_id, wait_ms.unwrap_or(0)).await?))
+            let AboutRun { run_id, wait_ms, ack, .. } = parse(&input)?;
+            Ok(to_text(&match ack {
+                Some(true) => take_outcome(&client, &run_id, wait_ms.unwrap_or(0)).await?,
+                _ => outcome(&client, &run_id, wait_ms.unwrap_or(0)).await?,
+            }))
         }
         .boxed(),
         "cancel" => async move { Ok(to_text(&cancel(&client, &parse::<AboutRun>(&input)?.run_id).await?)) }.boxed(),
@@ -87,23 +96,21 @@ pub fn operate(client: &Client, name: &str, input: &str, callbacks: &Arc<dyn Cal
         }
         .boxed(),
         "work" => async move {
-            let handler = |message: Message| callbacks.call("handle", to_text(&message)).map_ok(answer_text).boxed();
+            let handler = |message, run| handlers::call(&*callbacks, &message, run);
             let stop = callbacks.call("stopped", "null".into());
             work(&client, &handler, parse(&input)?, &reporter(&client, &callbacks), stop).await.map(|()| "null".into())
         }
         .boxed(),
         "deliverOutcomes" => async move {
             let (store, stop) = (UserStore(callbacks.clone()), callbacks.call("stopped", "null".into()));
-            deliver_outcomes(&client, &store, &reporter(&client, &callbacks), stop).await.map(|()| "null".into())
+            let once = serde_json::from_str::<Members>(&input).ok().and_then(|options| options.read("once"));
+            deliver_until(&client, &store, &reporter(&client, &callbacks), once == Some(true), stop)
+                .await
+                .map(|()| "null".into())
         }
         .boxed(),
         _ => return None,
     })
-}
-
-/// A handler's text is its answer, nothing is a blank one, and any other value is given as JSON.
-fn answer_text(json: String) -> String {
-    parse::<Option<String>>(&json).map_or(json, Option::unwrap_or_default)
 }
 
 fn reporter(client: &Client, callbacks: &Arc<dyn Callbacks>) -> impl Fn(&str) + Send + Sync + use<> {

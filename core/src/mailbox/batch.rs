@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::mem::take;
 
+use super::fetched::PulledOutcome;
 use super::fill::fill;
+use super::mail::outcome_id_of;
 use super::{Mailbox, State};
 use crate::inbox::{Damage, Entry, InboxKind, Result, utf16_len};
 use crate::postoffice::wire::{Tier, words};
@@ -99,18 +101,34 @@ impl Mailbox {
 }
 
 impl State {
-    /// The next batch, now held under `ticket`, or `None` if nothing is due.
-    pub(super) fn hand_out(&mut self, ticket: u32, is_busy: bool, budget: usize) -> Option<Contents> {
-        let (held, window) = (self.tickets.get_mut(&ticket)?, &mut self.window);
-        window.slots.due.first().filter(|_| is_busy || window.slots.due.is_worth_waking_for())?;
-        let warnings = take(&mut window.warnings);
-        let note = window.inbox.damage_note(warnings.len());
+    /// The next batch, now held under `ticket`, or `None` if nothing is due. If it would have outcomes that need a
+    /// check, it gives those instead and changes nothing.
+    pub(super) fn hand_out(
+        &mut self,
+        ticket: u32,
+        is_busy: bool,
+        budget: usize,
+        needs_check: &dyn Fn(&str) -> bool,
+    ) -> std::result::Result<Option<Contents>, Vec<PulledOutcome>> {
+        let window = &mut self.window;
+        let is_due = window.slots.due.first().is_some() && (is_busy || window.slots.due.is_worth_waking_for());
+        let Some(held) = self.tickets.get_mut(&ticket).filter(|_| is_due) else { return Ok(None) };
+        let note = window.inbox.damage_note(window.warnings.len());
         let (entries, digest) = fill(&window.inbox, &window.slots, budget.saturating_sub(utf16_len(&note)));
+        let unchecked = |entry: &Entry| {
+            let message = outcome_id_of(entry).filter(|message| needs_check(message))?;
+            Some(PulledOutcome { entry: entry.entry_id.clone(), message })
+        };
+        let unchecked: Vec<_> = entries.iter().filter_map(unchecked).collect();
+        if !unchecked.is_empty() {
+            return Err(unchecked);
+        }
+        let warnings = take(&mut window.warnings);
         let delivery =
             entries.iter().filter(|_| is_busy).map(delivery_when_busy).min().unwrap_or(BatchDelivery::FollowUp);
         *held = Held { ids: ids_of(&entries), warnings: warnings.clone() };
         let tries = window.hand_out(&held.ids);
-        Some(Contents { entries, digest: digest + &note, warnings, delivery, tries })
+        Ok(Some(Contents { entries, digest: digest + &note, warnings, delivery, tries }))
     }
 }
 

@@ -116,9 +116,18 @@ impl Mail {
 
 /// The id at the post office, if the entry was made by [`Mail::draft`].
 pub(super) fn message_id_of(entry: &Entry) -> Option<String> {
+    row_of(entry)?.read("id")
+}
+
+/// The same, if it tells of a run's outcome.
+pub(super) fn outcome_id_of(entry: &Entry) -> Option<String> {
+    row_of(entry).filter(|row| row.get("outcome").is_some())?.read("id")
+}
+
+fn row_of(entry: &Entry) -> Option<Members<'_>> {
     let data: Members = entry.data.as_ref()?.parse().ok()?;
     data.read::<&str>("source").filter(|source| *source == SOURCE)?;
-    data.read::<Members>("message")?.read("id")
+    data.read("message")
 }
 
 fn body_of(row: &Members, has_sender: bool) -> String {

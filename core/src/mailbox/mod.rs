@@ -9,6 +9,7 @@
 mod activity;
 mod batch;
 mod commit;
+mod fetched;
 mod fill;
 mod mail;
 mod pause;

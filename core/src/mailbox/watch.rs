@@ -129,10 +129,10 @@ impl Mailbox {
                     return Ok(None);
                 };
                 self.look()?;
-                let mut state = self.state();
-                state.burst = None;
-                if let Some(contents) = state.hand_out(ticket, is_busy, self.0.settings.budget) {
-                    return Ok(Some(contents));
+                self.state().burst = None;
+                match until(self.once(|state| state.is_closed), self.hand_out(ticket, is_busy)).await.transpose()? {
+                    Some(None) => {}
+                    ending => return Ok(ending.flatten()),
                 }
             }
             if is_late {

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::acks::Gathering;
 use super::config::{self, Endpoint};
+use super::holds::Holds;
 use super::kind::{KnownKind, ServerKind, is_notice};
 use super::link::Link;
 use super::marks::Marks;
@@ -41,6 +42,7 @@ pub(super) struct Shared {
     keys_made: AtomicU64,
     pub gathering: Mutex<Gathering>,
     pub marks: Mutex<Marks>,
+    pub holds: Mutex<Holds>,
 }
 
 type Resolve = dyn Fn(&Options) -> Result<Endpoint, Error> + Send + Sync;
@@ -66,6 +68,7 @@ impl Client {
             keys_made: AtomicU64::default(),
             gathering: Mutex::default(),
             marks: Mutex::default(),
+            holds: Mutex::default(),
         }))
     }
 
@@ -224,7 +227,7 @@ impl Client {
     }
 
     /// Keys made close in time sort together, so the server's index of them grows at one end.
-    fn new_key(&self) -> String {
+    pub(crate) fn new_key(&self) -> String {
         let seed = self.0.key_seed.get_or_init(|| self.0.host.random());
         let count = self.0.keys_made.fetch_add(1, Ordering::Relaxed);
         format!("{:011x}{seed:016x}{count:x}", self.0.host.now_ms())

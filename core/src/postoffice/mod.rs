@@ -7,6 +7,7 @@ pub mod config;
 mod error;
 mod files;
 pub mod frames;
+mod holds;
 mod http_date;
 mod incoming;
 mod kind;

@@ -5,9 +5,17 @@ import { type DeliveryInput, deliveryFields } from '../postoffice/fields.js';
 import { type EitherSpelling, speller } from '../spelling.js';
 import { describe } from '../thrown.js';
 import { core } from '../wasm.js';
-import type { DetachedDelegationOutcome, DetachedDelegationReceipt, ErrorFields } from '../wire.js';
+import type {
+  Attachment,
+  DetachedDelegationOutcome,
+  DetachedDelegationReceipt,
+  ErrorFields,
+  Progress,
+  Stage,
+} from '../wire.js';
 import { type AgentStore, storeCallbacks } from './store.js';
 
+export { type Handler, RetryLater, type RunHandle } from './run.js';
 export type { AgentStore } from './store.js';
 
 type RunNames = EitherSpelling<{ agent: string; runId: string }>;
@@ -18,6 +26,19 @@ type Unsettled = RunNames & { status: 'failed' | 'cancelled'; error?: string | u
 export interface DelegateReceipt extends DetachedDelegationReceipt {
   /** Names the agent if it is not online. */
   offline?: string[];
+}
+
+/** What `outcome` gives for a run that has not ended. */
+export interface RunReceipt extends DetachedDelegationReceipt {
+  stage?: Stage;
+  /** The latest that its handler has reported. */
+  progress?: Progress;
+}
+
+/** How a run ended at the post office. */
+export interface RunOutcome extends DetachedDelegationOutcome {
+  /** The files that its handler attached. */
+  attachments?: Attachment[];
 }
 
 type Destination = EitherSpelling<{

@@ -1,7 +1,7 @@
 // The options of the two loops that run until they are told to stop.
 
 import type { Callback, TaskOptions } from '../driver.js';
-import type { ErrorFields, Message } from '../wire.js';
+import type { ErrorFields } from '../wire.js';
 import type { AgentStore } from './store.js';
 
 export interface LoopOptions {
@@ -12,21 +12,19 @@ export interface LoopOptions {
 }
 
 export interface WorkOptions extends LoopOptions {
-  /** How many runs to work on at once. Default 1. */
+  /** How many runs to work on at once. A handler that waits in `run.ask` does not count. Default 1. */
   concurrency?: number | undefined;
   /** How long after this worker goes silent its runs are offered again. Default 30,000. */
   leaseMs?: number | undefined;
+  /** How many handlers may wait without a slot. Reaching it is told to `onError`. Default 100,000. */
+  maxWaiting?: number | undefined;
 }
 
 export interface DeliverOptions extends LoopOptions {
   store: AgentStore;
+  /** Settles the outcomes that are there now, and returns. */
+  once?: boolean | undefined;
 }
-
-/**
- * Does one run's work. Text is the answer, and any other value is sent as JSON. A throw ends the run as failed.
- * `signal` aborts if the run ends, another worker has it, or this one stops.
- */
-export type Handler = (message: Message, context: { signal: AbortSignal }) => unknown;
 
 /** @internal A loop as a task of the core's, which may also call the user's `callbacks`. */
 export function loopTask(name: string, options: LoopOptions, callbacks: Record<string, Callback>): TaskOptions {

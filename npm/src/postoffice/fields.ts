@@ -42,8 +42,10 @@ export const deliveryFields = speller<wire.DetachedDelivery>({ threadId: true, t
 const ownDelegateFields = speller<Delegate>({
   context_refs: true,
   deadlineMs: true,
+  delayMs: true,
   expected_output: true,
   idempotencyKey: true,
+  notifyAfterMs: true,
   parentRunId: true,
   reply_to: true,
 });

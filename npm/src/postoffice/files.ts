@@ -31,11 +31,12 @@ function bodyOf(content: FileContent): Uint8Array | Blob {
   throw new TypeError('upload takes a Uint8Array, an ArrayBuffer, a Blob or text.');
 }
 
-/** @internal */
+/** @internal With the number of a run, the file is also attached to that. */
 export async function upload(
   connection: Connection,
   content: FileContent,
   options?: UploadOptions,
+  attachTo?: number,
 ): Promise<Attachment | PostOfficeError> {
   let body: Uint8Array | Blob;
   try {
@@ -50,7 +51,7 @@ export async function upload(
   }
   const size = Math.min('size' in body ? body.size : body.length, 2 ** 32 - 1);
   const task = { name: 'upload', route: connection.route, signal: options?.signal, file: { upload: body } };
-  return run(null, task, (number) => connection.office.upload(number, size, name, type));
+  return run(null, task, (number) => connection.office.upload(number, size, name, type, attachTo));
 }
 
 /** @internal */

@@ -1,5 +1,6 @@
-import type { DelegateReceipt } from '../delegation/index.js';
-import { type DeliverOptions, type Handler, loopTask, type WorkOptions } from '../delegation/loops.js';
+import type { DelegateReceipt, RunOutcome, RunReceipt } from '../delegation/index.js';
+import { type DeliverOptions, loopTask, type WorkOptions } from '../delegation/loops.js';
+import { type Handler, handling } from '../delegation/run.js';
 import { storeCallbacks } from '../delegation/store.js';
 import type { EitherSpelling } from '../spelling.js';
 import { describe } from '../thrown.js';
@@ -21,7 +22,16 @@ import {
 } from './options.js';
 
 type Result<Reply, Throws> = Promise<Reply | ([Throws] extends [true] ? never : PostOfficeError)>;
-type Verb = PostOfficeVerb | 'agents.create' | 'agents.update' | 'agents.retire';
+type Verb =
+  | PostOfficeVerb
+  | 'agents.create'
+  | 'agents.update'
+  | 'agents.retire'
+  | 'messages.withdraw'
+  | 'runs.progress'
+  | 'runs.retry'
+  | 'runs.attach'
+  | 'runs.watch';
 type Pages = { threads: wire.ThreadsPage; handoffs: wire.HandoffsPage; runs: wire.RunsPage };
 
 /** A post-office client. Unless it is made with `throws`, it returns its failures: test with `isPostOfficeError`. */
@@ -139,24 +149,32 @@ export class PostOffice<Throws extends boolean = false> {
 
   /** Starts a run, and returns at once with the receipt that a tool gives its model. */
   delegate(input: DelegateInput, options?: CallOptions): Result<DelegateReceipt, Throws> {
+    return this.#start('delegate', input, options);
+  }
+
+  /** Starts a run, waits across outages for its outcome, and acks that. */
+  ask(input: DelegateInput, options?: CallOptions): Result<RunOutcome, Throws> {
+    return this.#start('ask', input, options);
+  }
+
+  /** The run's outcome, or its receipt if it has not ended within `waitMs`. Without `ack` it marks nothing. */
+  outcome(runId: string, options: EitherSpelling<OutcomeOptions> = {}): Result<RunOutcome | RunReceipt, Throws> {
     return this.#result(
-      withFields(delegateFields, input, (fields) =>
-        this.#connection.operate(fields, { name: 'delegate', signal: options?.signal }),
-      ),
+      withFields(outcomeOptions, options, ({ waitMs = 0, ack, signal }) => {
+        const wholeMs = Math.min(Math.max(Math.ceil(waitMs), 0), Number.MAX_SAFE_INTEGER);
+        return this.#connection.operate({ runId, waitMs: wholeMs, ack }, { name: 'outcome', signal });
+      }),
     );
   }
 
-  /** The run's outcome, or its receipt if it has not ended within `waitMs`. Marks nothing. */
-  outcome(
-    runId: string,
-    options: EitherSpelling<OutcomeOptions> = {},
-  ): Result<wire.DetachedDelegationOutcome | wire.DetachedDelegationReceipt, Throws> {
-    return this.#result(
-      withFields(outcomeOptions, options, ({ waitMs = 0, signal }) => {
-        const wholeMs = Math.min(Math.max(Math.ceil(waitMs), 0), Number.MAX_SAFE_INTEGER);
-        return this.#connection.operate({ runId, waitMs: wholeMs }, { name: 'outcome', signal });
-      }),
-    );
+  /** Stores the latest progress on a run that the caller was given. A handler has `run.progress`. */
+  progress(runId: string, text: string, data?: unknown, options?: CallOptions): Result<wire.RunReply, Throws> {
+    return this.#call('runs.progress', { run: runId, text, data }, options);
+  }
+
+  /** Takes back a delayed message, or cancels a delayed run. If it is too late, the `reason` is `already_delivered`. */
+  withdraw(messageId: string, options?: CallOptions): Result<wire.MessageReply, Throws> {
+    return this.#call('messages.withdraw', { message: messageId }, options);
   }
 
   /** Ends a run that the caller started. If it has already ended, the error's `reason` is `run_settled`. */
@@ -183,10 +201,10 @@ export class PostOffice<Throws extends boolean = false> {
    */
   async work(handler: Handler, given: EitherSpelling<WorkOptions> = {}): Result<undefined, Throws> {
     if (typeof handler !== 'function') throw new TypeError('work needs a handler function.');
-    const handle = (message: wire.Message, signal: AbortSignal): unknown => handler(message, { signal });
     const options = workOptions(given);
-    const { concurrency, leaseMs } = options;
-    return (await this.#operate<null>({ concurrency, leaseMs }, loopTask('work', options, { handle }))) ?? undefined;
+    const { concurrency, leaseMs, maxWaiting } = options;
+    const task = loopTask('work', options, { handle: handling(this.#connection, handler) });
+    return (await this.#operate<null>({ concurrency, leaseMs, maxWaiting }, task)) ?? undefined;
   }
 
   /**
@@ -196,11 +214,17 @@ export class PostOffice<Throws extends boolean = false> {
   async deliverOutcomes(given: EitherSpelling<DeliverOptions>): Result<undefined, Throws> {
     const options = deliverOptions(given);
     const task = loopTask('deliverOutcomes', options, storeCallbacks(options.store));
-    return (await this.#operate<null>({}, task)) ?? undefined;
+    return (await this.#operate<null>({ once: Boolean(options.once) }, task)) ?? undefined;
   }
 
   #call<T>(verb: Verb, payload: unknown, options: CallOptions | undefined): Result<T, Throws> {
     return this.#result(this.#connection.call<T>(verb, payload, options?.signal));
+  }
+
+  #start<T>(name: string, input: DelegateInput, options: CallOptions | undefined): Result<T, Throws> {
+    const start = (fields: object): Promise<unknown> =>
+      this.#connection.operate(fields, { name, signal: options?.signal });
+    return this.#result(withFields(delegateFields, input, start));
   }
 
   #operate<T>(...operation: Parameters<Connection['operate']>): Result<T, Throws> {

@@ -33,6 +33,8 @@ export interface CallOptions {
 export interface OutcomeOptions extends CallOptions {
   /** How long to wait for the run to end. Default 0. */
   waitMs?: number | undefined;
+  /** If the run has ended, acks the message that says so. */
+  ack?: boolean | undefined;
 }
 
 /** @internal */
@@ -40,6 +42,6 @@ export const clientOptions = speller<PostOfficeOptions<boolean>>({ allowHttp: tr
 /** @internal */
 export const outcomeOptions = speller<OutcomeOptions>({ waitMs: true });
 /** @internal */
-export const workOptions = speller<WorkOptions>({ leaseMs: true, onError: true });
+export const workOptions = speller<WorkOptions>({ leaseMs: true, maxWaiting: true, onError: true });
 /** @internal */
 export const deliverOptions = speller<DeliverOptions>({ onError: true });

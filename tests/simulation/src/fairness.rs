@@ -34,7 +34,7 @@ pub fn play(seed: u64) -> World {
     let calls = Calls::default();
     for _ in 0..rng.u8(1..=3) {
         let (calls, concurrency) = (calls.clone(), Some(rng.usize(1..=4)));
-        let options = WorkOptions { concurrency, lease_ms: Some(lease_ms) };
+        let options = WorkOptions { concurrency, lease_ms: Some(lease_ms), max_waiting: None };
         world.launch(BUILDER, move |process| work(process, options, calls.clone()));
     }
     for _ in 0..RUNS {
@@ -87,7 +87,7 @@ fn check(run: &Value, world: &mut World, has_poison: bool, calls: &BTreeMap<Stri
 async fn work(process: Process, options: WorkOptions, calls: Calls) {
     // Each run's `attempts`, for as long as its handler lives.
     let handling = Mutex::new(Vec::<(String, std::sync::Weak<u32>)>::new());
-    let handler = |request: Message| {
+    let handler = |request: Message, _| {
         let attempts = Arc::new(request.attempts.unwrap());
         let mut handling = lock(&handling);
         for (id, other) in handling.iter().filter_map(|(id, other)| Some((id, other.upgrade()?))) {

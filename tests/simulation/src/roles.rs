@@ -146,12 +146,13 @@ pub async fn delegate(process: Process, facts: Shared) {
 }
 
 pub async fn work(process: Process) {
-    let handler = |request: Message| {
+    let handler = |request: Message, _| {
         let fails = process.below(6) == 0;
         let answer = if fails { Err("It broke.".into()) } else { Ok(format!("The answer to {}", request.id)) };
         process.host.sleep(process.below(2) * process.below(2000)).map(|()| answer).boxed()
     };
-    let options = WorkOptions { concurrency: Some(1 + process.below(3) as usize), lease_ms: Some(LEASE_MS) };
+    let options =
+        WorkOptions { concurrency: Some(1 + process.below(3) as usize), lease_ms: Some(LEASE_MS), max_waiting: None };
     delegation::work(&process.client, &handler, options, &|_| {}, pending::<()>()).await.unwrap();
 }
 
