@@ -1,7 +1,7 @@
 # The test suites and the benchmarks. A suite run by name uses whatever was last built.
 
 quick_suites=(lint rust node python)
-system_suites=(postgres crash browser integrations packaging)
+system_suites=(postgres crash browser integrations agents packaging)
 
 run_tests() {
   local suites=("${quick_suites[@]}") suite
@@ -110,6 +110,16 @@ suite_integrations() {
   build component
   node_tests tests/integrations "$@"
   [[ $# -gt 0 ]] || pytest --quiet tests/integrations
+}
+
+# The real coding agents get loopback and no other network, and whatever they leave running ends with their test file.
+suite_agents() {
+  need_coding_agents
+  local files=("$@") file
+  [[ $# -gt 0 ]] || files=(tests/agents/*.test.mjs)
+  for file in "${files[@]}"; do
+    "${isolated[@]}" sh -c 'ip link set lo up && "$@"; exit' - node --test --test-reporter spec "$file"
+  done
 }
 
 suite_packaging() {

@@ -77,12 +77,29 @@ wasm_cargo() {
   fi
 }
 
-need_node() {
+need_node() { npm_install . 'the Node tools'; }
+
+# npm_install FOLDER WHAT
+npm_install() {
   has npm || fail 'Node.js 20.19 or later is needed: install it from https://nodejs.org'
-  ! cmp -s package-lock.json node_modules/.installed || return 0
-  say 'Installing the Node tools'
-  quietly npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2
-  cp package-lock.json node_modules/.installed
+  ! cmp -s "$1/package-lock.json" "$1/node_modules/.installed" || return 0
+  say "Installing $2"
+  (cd "$1" && quietly npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2)
+  cp "$1/package-lock.json" "$1/node_modules/.installed"
+}
+
+# Runs a command with a network and a list of processes of its own.
+isolated=(unshare --map-root-user --net --pid --fork --mount-proc --kill-child)
+
+need_coding_agents() {
+  PATH=$PATH:/usr/sbin
+  need_program unshare util-linux
+  need_program ip iproute2
+  need_program ps procps
+  need_program tmux tmux
+  need_program git git
+  "${isolated[@]}" true || fail "the coding agents run only in Linux namespaces, which this user may not make"
+  npm_install tests/agents 'the coding agents, which take 1.2 GB'
 }
 
 need_python() { pip_install venv scripts/requirements.txt; }

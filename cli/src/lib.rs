@@ -7,11 +7,16 @@ mod actions;
 mod age;
 mod agent;
 mod dashboard;
+mod home;
 mod inbox;
+mod itself;
+mod local;
 mod mcp;
 mod operator;
+mod setup;
 mod signals;
 mod terminal;
+mod waking;
 
 use std::ffi::OsString;
 
@@ -19,6 +24,7 @@ use anyhow::Result;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::agent::Caller;
+pub use crate::itself::set_launcher;
 #[cfg(unix)]
 pub use crate::signals::signal_handler;
 use crate::terminal::Terminal;
@@ -38,6 +44,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Setup(setup::Command),
+    /// The tools, the hook and the waiter that `setup` puts in a coding agent's settings
+    #[command(hide = true, after_help = "Example:\n  sortroom session mcp claude")]
+    Session(waking::Command),
+    #[command(flatten)]
     Agent(agent::Command),
     /// Use the inboxes on this machine's disk
     #[command(after_help = "Example:\n  sortroom inbox peek planner")]
@@ -56,7 +67,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     match parsed {
         Ok((command, caller)) => {
             let terminal = Terminal { json: caller.json };
-            command.run(caller).map_or_else(|error| terminal.fail(&error), |()| 0)
+            command.run(caller).unwrap_or_else(|error| terminal.fail(&error))
         }
         Err(usage) => {
             let _ = usage.print();
@@ -68,7 +79,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
 
 fn is_hook(args: &[OsString]) -> bool {
     let matches = grammar().ignore_errors(true).try_get_matches_from(args);
-    matches.is_ok_and(|matches| matches.subcommand_name() == Some("hook"))
+    matches.is_ok_and(|matches| matches!(matches.subcommand_name(), Some("hook" | "session")))
 }
 
 /// Gives the agent's commands, and only those, the options that they share.
@@ -90,8 +101,11 @@ fn parse(matches: &ArgMatches) -> Result<(Command, Caller), clap::Error> {
 }
 
 impl Command {
-    fn run(self, caller: Caller) -> Result<()> {
-        match self {
+    /// Gives the exit status.
+    fn run(self, caller: Caller) -> Result<u8> {
+        let done = match self {
+            Self::Setup(command) => command.run(caller.agent),
+            Self::Session(command) => return command.run(),
             Self::Agent(command) => command.run(caller),
             Self::Inbox(inbox) => inbox.run(caller.agent),
             Self::Operator(command) => command.run(),
@@ -100,7 +114,8 @@ impl Command {
                 clap_complete::generate(shell, &mut grammar(), "sortroom", &mut script);
                 terminal::print(&String::from_utf8_lossy(&script))
             }
-        }
+        };
+        done.map(|()| 0)
     }
 }
 

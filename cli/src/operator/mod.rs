@@ -14,6 +14,7 @@ use sortroom_core::postoffice::config::DEFAULT_URL;
 use sortroom_server::engine::Engine;
 use sortroom_server::http::DATABASE_PATH;
 use sortroom_server::store::{self, Opening, StoreError};
+pub use token::{issue_token, set_aside};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -47,14 +48,22 @@ impl Command {
 }
 
 #[derive(Args)]
-struct Database {
+pub struct Database {
     /// The SQLite file, or a postgres:// URL [default: postoffice.db in ~/.sortroom]
     #[arg(long, env = "SORTROOM_DB", hide_env_values = true, global = true, value_name = "FILE_OR_URL")]
     db: Option<String>,
 }
 
 impl Database {
-    fn location(&self) -> Result<String> {
+    pub fn at(location: &str) -> Self {
+        Self { db: Some(location.into()) }
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.db.as_ref().is_some_and(|db| !db.is_empty())
+    }
+
+    pub fn location(&self) -> Result<String> {
         let in_home = || Some(format!("{}/postoffice.db", home_folder(&ProcessEnvironment)?));
         let given = self.db.clone().filter(|db| !db.is_empty());
         // Taken for a path, one of these would make a new database, perhaps with a password in its name.
@@ -68,7 +77,7 @@ impl Database {
     }
 
     /// For commands that would only seem to work on a database that a mistyped path had just created.
-    fn open_existing(&self) -> Result<Engine> {
+    pub fn open_existing(&self) -> Result<Engine> {
         self.open(Opening::Existing)
     }
 
@@ -84,7 +93,7 @@ impl Database {
         };
         let (location, url) =
             (self.location()?, setting(&ProcessEnvironment, "SORTROOM_URL").unwrap_or_else(|| DEFAULT_URL.into()));
-        if self.db.as_deref().unwrap_or_default().is_empty()
+        if !self.is_given()
             && let Some(served) = database_served_at(&url)?
         {
             let ours = existing.as_mut().map(|engine| engine.admin().database_id()).transpose()?;
@@ -106,7 +115,7 @@ impl Database {
 }
 
 /// None unless a post office of ours answers there.
-fn database_served_at(url: &str) -> Result<Option<String>> {
+pub fn database_served_at(url: &str) -> Result<Option<String>> {
     let request = HttpRequest {
         url: [url.trim_end_matches('/'), DATABASE_PATH].concat(),
         authorization: String::new(),

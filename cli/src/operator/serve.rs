@@ -70,6 +70,8 @@ impl Serve {
             ..Config::local(self.database.location()?)
         };
 
+        // A home folder that cannot be used is no reason not to serve.
+        let _is_local = crate::local::adopt(&config.db);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { signals::stop() })?;

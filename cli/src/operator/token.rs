@@ -1,8 +1,6 @@
 //! `sortroom token`.
 
-use std::fs::DirBuilder;
 use std::io::{Write, stdout};
-use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, anyhow};
@@ -11,9 +9,9 @@ use sortroom::ProcessEnvironment;
 use sortroom_core::postoffice::config::saved_token_path;
 use sortroom_server::Scope;
 use sortroom_server::admin::{Admin, DEFAULT_ORG, NewToken, TokenRecord};
-use tempfile::NamedTempFile;
 
 use super::Database;
+use crate::home::save_privately;
 
 #[derive(Args)]
 pub struct Token {
@@ -68,15 +66,7 @@ impl Token {
         match self.action {
             Action::Issue { name, org, scope, observer, expires, save } => {
                 let new = NewToken { agent: name, org, scopes: scope, observer, lifetime: expires.map(Into::into) };
-                let path = save.then(|| saved_token_path(&ProcessEnvironment, &new.agent));
-                let path = path.transpose().map_err(|cause| anyhow!(cause))?;
-                let issued = admin.issue_token(&new)?;
-                if let Some(path) = path {
-                    set_aside_unless_renewed(&path, &new, &mut admin)
-                        .and_then(|()| save_privately(path.as_ref(), &issued.token))
-                        .with_context(|| format!("cannot save the token in {path}"))?;
-                }
-                writeln!(stdout(), "{}", issued.token)?;
+                writeln!(stdout(), "{}", issue_token(&mut admin, &new, save)?)?;
             }
             Action::List { json: true } => writeln!(stdout(), "{}", serde_json::to_string_pretty(&admin.tokens()?)?)?,
             Action::List { json: false } => write!(stdout(), "{}", table(&admin.tokens()?))?,
@@ -86,6 +76,18 @@ impl Token {
     }
 }
 
+pub fn issue_token(admin: &mut Admin, new: &NewToken, save: bool) -> Result<String> {
+    let path = save.then(|| saved_token_path(&ProcessEnvironment, &new.agent));
+    let path = path.transpose().map_err(|cause| anyhow!(cause))?;
+    let token = admin.issue_token(new)?.token;
+    if let Some(path) = path {
+        set_aside_unless_renewed(&path, new, admin)
+            .and_then(|()| save_privately(path.as_ref(), &token))
+            .with_context(|| format!("cannot save the token in {path}"))?;
+    }
+    Ok(token)
+}
+
 /// Tokens are saved by name alone, so the file may hold the only copy of one for another organisation or database.
 fn set_aside_unless_renewed(path: &str, new: &NewToken, admin: &mut Admin) -> Result<()> {
     if !std::fs::exists(path)? {
@@ -93,25 +95,17 @@ fn set_aside_unless_renewed(path: &str, new: &NewToken, admin: &mut Admin) -> Re
     }
     let org = admin.org_of_token(String::from_utf8_lossy(&std::fs::read(path)?).trim())?;
     if org.is_none_or(|org| !org.eq_ignore_ascii_case(new.org.as_deref().unwrap_or(DEFAULT_ORG))) {
-        let aside = format!("{path}.replaced-{}", UNIX_EPOCH.elapsed()?.as_millis());
-        std::fs::copy(path, &aside)?;
+        let aside = set_aside(path)?;
         eprintln!("The token that was saved under this name is not this organisation's. It is now in {aside}.");
     }
     Ok(())
 }
 
-/// Replaces the file in one step, so that a running client never reads half a token.
-fn save_privately(path: &Path, token: &str) -> Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    writeln!(file, "{token}")?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+/// Copies a saved token that is about to be replaced, and says where to.
+pub fn set_aside(path: &str) -> Result<String> {
+    let aside = format!("{path}.replaced-{}", UNIX_EPOCH.elapsed()?.as_millis());
+    std::fs::copy(path, &aside)?;
+    Ok(aside)
 }
 
 fn table(tokens: &[TokenRecord]) -> String {
