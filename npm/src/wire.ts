@@ -164,6 +164,8 @@ export type HandoffRequest = {
 export type HandoffRespond = {
   thread: string;
   accept: boolean;
+  /** The id of the offer meant. The answer is refused if the thread has been offered again since. */
+  handoff?: string | null | undefined;
   summary?: string | null | undefined;
   /** A repeat with this key within 24 hours returns the first success. Generated if unset. */
   idempotency_key?: string | null | undefined;
@@ -204,6 +206,40 @@ export type RunsWatch = {
   /** With `wait_ms`: holds the call while the run has this version. */
   version?: number | null | undefined;
   wait_ms?: number | null | undefined;
+};
+
+export type ChangesWatch = {
+  /** With `wait_ms`: holds the call while the organisation has this version. */
+  version?: string | null | undefined;
+  wait_ms?: number | null | undefined;
+};
+
+export type ThreadsList = {
+  /** Default 25, at most 100. */
+  limit?: number | null | undefined;
+  after?: string | null | undefined;
+};
+
+export type RunsList = {
+  stage: Stage;
+  from?: string | null | undefined;
+  to?: string | null | undefined;
+  /** Default 25, at most 100. */
+  limit?: number | null | undefined;
+  after?: string | null | undefined;
+};
+
+export type FailuresList = {
+  from?: string | null | undefined;
+  to?: string | null | undefined;
+  /** Default 25, at most 100. */
+  limit?: number | null | undefined;
+  after?: string | null | undefined;
+};
+
+export type MessagesCount = {
+  /** Default 60, at most 1,440. */
+  minutes?: number | null | undefined;
 };
 
 export type Delegate = {
@@ -474,6 +510,54 @@ export type Progress = {
 
 export type RunReply = {
   run: Run;
+  ignored?: Array<string>;
+};
+
+export type ChangesReply = {
+  version: string;
+  /** The post office's clock. */
+  now: string;
+  ignored?: Array<string>;
+};
+
+export type ActiveThreads = {
+  threads: Array<ActiveThread>;
+  /** Left out at the end. */
+  cursor?: string;
+  ignored?: Array<string>;
+};
+
+export type ActiveThread = {
+  thread: Thread;
+  /** Its last message, without `body`. */
+  latest?: Message;
+};
+
+export type OpenRuns = {
+  runs: Array<Run>;
+  /** Left out at the end. */
+  cursor?: string;
+  ignored?: Array<string>;
+};
+
+export type Failures = {
+  failures: Array<Failure>;
+  /** Left out at the end. */
+  cursor?: string;
+  ignored?: Array<string>;
+};
+
+/** Either a run that failed, or an offer that expired. */
+export type Failure = {
+  run?: Run;
+  handoff?: Handoff;
+};
+
+export type MessageCounts = {
+  /** When the first of the minutes began. */
+  since: string;
+  /** The messages delivered in each minute. The last minute is the present one. */
+  counts: Array<number>;
   ignored?: Array<string>;
 };
 

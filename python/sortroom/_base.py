@@ -25,6 +25,11 @@ Verb: TypeAlias = Literal[
     "agents.create",
     "agents.update",
     "agents.retire",
+    "changes.watch",
+    "threads.list",
+    "runs.list",
+    "failures.list",
+    "messages.count",
 ]
 
 

@@ -207,6 +207,8 @@ _HandoffRespond = TypedDict("_HandoffRespond", {
 
 class HandoffRespond(_HandoffRespond, total=False):
     """The keys of `HandoffRespond`."""
+    #: The id of the offer meant. The answer is refused if the thread has been offered again since.
+    handoff: str | None
     summary: str | None
     #: A repeat with this key within 24 hours returns the first success. Generated if unset.
     idempotency_key: str | None
@@ -271,6 +273,49 @@ class RunsWatch(_RunsWatch, total=False):
     #: With `wait_ms`: holds the call while the run has this version.
     version: int | None
     wait_ms: int | None
+
+
+class ChangesWatch(TypedDict, total=False):
+    """The keys of `ChangesWatch`."""
+    #: With `wait_ms`: holds the call while the organisation has this version.
+    version: str | None
+    wait_ms: int | None
+
+
+class ThreadsList(TypedDict, total=False):
+    """The keys of `ThreadsList`."""
+    #: Default 25, at most 100.
+    limit: int | None
+    after: str | None
+
+
+_RunsList = TypedDict("_RunsList", {
+    "stage": "Stage",
+})
+
+
+class RunsList(_RunsList, total=False):
+    """The keys of `RunsList`."""
+    from_: str | None
+    to: str | None
+    #: Default 25, at most 100.
+    limit: int | None
+    after: str | None
+
+
+class FailuresList(TypedDict, total=False):
+    """The keys of `FailuresList`."""
+    from_: str | None
+    to: str | None
+    #: Default 25, at most 100.
+    limit: int | None
+    after: str | None
+
+
+class MessagesCount(TypedDict, total=False):
+    """The keys of `MessagesCount`."""
+    #: Default 60, at most 1,440.
+    minutes: int | None
 
 
 _Delegate = TypedDict("_Delegate", {
@@ -614,6 +659,84 @@ _RunReply = TypedDict("_RunReply", {
 
 class RunReply(_RunReply, total=False):
     """The keys of `RunReply`."""
+    ignored: list[str]
+
+
+_ChangesReply = TypedDict("_ChangesReply", {
+    "version": "str",
+    #: The post office's clock.
+    "now": "str",
+})
+
+
+class ChangesReply(_ChangesReply, total=False):
+    """The keys of `ChangesReply`."""
+    ignored: list[str]
+
+
+_ActiveThreads = TypedDict("_ActiveThreads", {
+    "threads": "list[ActiveThread]",
+})
+
+
+class ActiveThreads(_ActiveThreads, total=False):
+    """The keys of `ActiveThreads`."""
+    #: Left out at the end.
+    cursor: str
+    ignored: list[str]
+
+
+_ActiveThread = TypedDict("_ActiveThread", {
+    "thread": "Thread",
+})
+
+
+class ActiveThread(_ActiveThread, total=False):
+    """The keys of `ActiveThread`."""
+    #: Its last message, without `body`.
+    latest: Message
+
+
+_OpenRuns = TypedDict("_OpenRuns", {
+    "runs": "list[Run]",
+})
+
+
+class OpenRuns(_OpenRuns, total=False):
+    """The keys of `OpenRuns`."""
+    #: Left out at the end.
+    cursor: str
+    ignored: list[str]
+
+
+_Failures = TypedDict("_Failures", {
+    "failures": "list[Failure]",
+})
+
+
+class Failures(_Failures, total=False):
+    """The keys of `Failures`."""
+    #: Left out at the end.
+    cursor: str
+    ignored: list[str]
+
+
+class Failure(TypedDict, total=False):
+    """Either a run that failed, or an offer that expired."""
+    run: Run
+    handoff: Handoff
+
+
+_MessageCounts = TypedDict("_MessageCounts", {
+    #: When the first of the minutes began.
+    "since": "str",
+    #: The messages delivered in each minute. The last minute is the present one.
+    "counts": "list[int]",
+})
+
+
+class MessageCounts(_MessageCounts, total=False):
+    """The keys of `MessageCounts`."""
     ignored: list[str]
 
 

@@ -47,6 +47,11 @@ inputs! {
     RunsRetry(RunsRetry),
     RunsAttach(RunsAttach),
     RunsWatch(RunsWatch),
+    ChangesWatch(ChangesWatch),
+    ThreadsList(ThreadsList),
+    RunsList(RunsList),
+    FailuresList(FailuresList),
+    MessagesCount(MessagesCount),
 }
 
 /// Either one `message`, or some to mark as `read` and then some `messages` to ack.
@@ -78,7 +83,11 @@ pub(crate) fn is_about_leases(read: &MessagesRead) -> bool {
 }
 
 pub(crate) fn page_rows(read: &MessagesRead) -> usize {
-    read.limit.unwrap_or(DEFAULT_PAGE_ROWS).min(MAX_PAGE_ROWS.into()) as usize
+    rows_asked(read.limit)
+}
+
+pub(crate) fn rows_asked(limit: Option<u64>) -> usize {
+    limit.unwrap_or(DEFAULT_PAGE_ROWS).min(MAX_PAGE_ROWS.into()) as usize
 }
 
 pub(crate) struct Call {
@@ -98,6 +107,7 @@ impl Call {
         match &self.input {
             Input::MessagesRead(read) => read.wait_ms.unwrap_or(0),
             Input::RunsWatch(watch) => watch.wait_ms.unwrap_or(0),
+            Input::ChangesWatch(watch) => watch.wait_ms.unwrap_or(0),
             _ => 0,
         }
     }

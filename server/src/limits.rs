@@ -6,6 +6,7 @@ use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_NESTING, MAX_SUMMARY_CHARS};
 use uuid::Uuid;
 
 use crate::call::{Ack, Input, is_about_leases};
+use crate::store::TRAFFIC_MINUTES;
 
 pub const MAX_RECIPIENTS: usize = 1000;
 pub const MAX_UNACKED: i64 = 1_000_000;
@@ -35,6 +36,19 @@ pub fn check(input: &Input) -> Check {
             chars("description", description.as_deref(), 1024)?;
             items("groups", groups.as_ref().map_or(0, Vec::len), 32)
         }
+        Input::ThreadsList(ThreadsList { limit: Some(0), .. })
+        | Input::RunsList(RunsList { limit: Some(0), .. })
+        | Input::FailuresList(FailuresList { limit: Some(0), .. }) => Err("`limit` must be at least 1.".into()),
+        Input::MessagesCount(MessagesCount { minutes: Some(minutes) })
+            if !(1..=TRAFFIC_MINUTES).contains(&(*minutes).into()) =>
+        {
+            Err(format!("`minutes` must be from 1 to {TRAFFIC_MINUTES}."))
+        }
+        Input::ChangesWatch(_)
+        | Input::ThreadsList(_)
+        | Input::RunsList(_)
+        | Input::FailuresList(_)
+        | Input::MessagesCount(_) => Ok(()),
         Input::RunsProgress(progress) => {
             chars("text", Some(&progress.text), MAX_SUMMARY_CHARS)?;
             any_json("data", progress.data.as_ref())

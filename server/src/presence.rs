@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::store::{Agent, Key};
 use crate::time::Now;
 
-const ONLINE_MS: i64 = 60_000;
+pub const ONLINE_MS: i64 = 60_000;
 /// Well within that minute, so that other servers agree.
 const RECORD_EVERY_MS: i64 = 15_000;
 

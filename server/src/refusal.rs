@@ -41,7 +41,10 @@ impl Refusal {
     /// Fields that this verb cannot take.
     pub fn rejected(verb: Verb, detail: impl Into<String>) -> Self {
         let error = match verb {
-            Verb::AgentsList => "list_rejected",
+            Verb::ChangesWatch => "read_rejected",
+            Verb::AgentsList | Verb::ThreadsList | Verb::RunsList | Verb::FailuresList | Verb::MessagesCount => {
+                "list_rejected"
+            }
             Verb::AgentsCreate | Verb::AgentsUpdate | Verb::AgentsRetire => "agent_rejected",
             Verb::ThreadsOpen => "thread_rejected",
             Verb::MessagesSend | Verb::MessagesWithdraw => "message_rejected",

@@ -72,7 +72,7 @@ records! {
     HandoffRequest { thread: String } optional {
         to: String, summary: String, deadline_ms: u64, idempotency_key: String
     };
-    HandoffRespond { thread: String, accept: bool } optional { summary: String, idempotency_key: String };
+    HandoffRespond { thread: String, accept: bool } optional { summary: String, idempotency_key: String, handoff: String };
     Delegate { to: String, summary: String } optional {
         thread: String, deadline_ms: u64, delivery: DetachedDelivery, parent_run_id: String, idempotency_key: String,
         intent: SendIntent, context_refs: Vec<String>, request: String, expected_output: String, tier: Tier,

@@ -227,7 +227,7 @@ impl Handoff {
                 actions.handoff_request(request).await?
             }
             Self::Accept(About { thread, summary }) | Self::Decline(About { thread, summary }) => {
-                actions.handoff_respond(HandoffRespond { thread, accept, summary, idempotency_key: None }).await?
+                actions.handoff_respond(HandoffRespond { thread, accept, summary, ..Default::default() }).await?
             }
         })
     }

@@ -217,7 +217,7 @@ impl Offer {
 impl Respond {
     async fn run(self, caller: &Caller) -> Result {
         let Self { thread, accept, summary } = self;
-        caller.actions.handoff_respond(wire::HandoffRespond { thread, accept, summary, idempotency_key: None }).await
+        caller.actions.handoff_respond(wire::HandoffRespond { thread, accept, summary, ..Default::default() }).await
     }
 }
 

@@ -47,6 +47,11 @@ verbs! {
     AgentsCreate = "agents.create", Creates;
     AgentsUpdate = "agents.update", Creates;
     AgentsRetire = "agents.retire", Creates;
+    ChangesWatch = "changes.watch", Waits;
+    ThreadsList = "threads.list", Reads;
+    RunsList = "runs.list", Reads;
+    FailuresList = "failures.list", Reads;
+    MessagesCount = "messages.count", Reads;
 }
 
 impl Verb {
@@ -98,7 +103,8 @@ impl Verb {
             ]
             .contains(&field),
             Self::HandoffRequest => field == "deadline_ms",
-            Self::ThreadsOpen | Self::MessagesAck | Self::HandoffRespond => false,
+            Self::HandoffRespond => field == "handoff",
+            Self::ThreadsOpen | Self::MessagesAck => false,
             _ => true,
         }
     }

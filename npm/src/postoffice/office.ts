@@ -31,7 +31,12 @@ type Verb =
   | 'runs.progress'
   | 'runs.retry'
   | 'runs.attach'
-  | 'runs.watch';
+  | 'runs.watch'
+  | 'changes.watch'
+  | 'threads.list'
+  | 'runs.list'
+  | 'failures.list'
+  | 'messages.count';
 type Pages = { threads: wire.ThreadsPage; handoffs: wire.HandoffsPage; runs: wire.RunsPage };
 
 /** A post-office client. Unless it is made with `throws`, it returns its failures: test with `isPostOfficeError`. */

@@ -64,7 +64,18 @@ impl<'a> Group<'a> {
     ) -> Self {
         // Figures for a whole organisation would have to be fetched anew after each write before them.
         tasks.sort_by_key(|task| {
-            !matches!(task.job.calls, Calls::Metrics | Calls::One(Ok(Call { input: Input::AgentsList(_), .. })))
+            !matches!(
+                task.job.calls,
+                Calls::Metrics
+                    | Calls::One(Ok(Call {
+                        input: Input::AgentsList(_)
+                            | Input::ThreadsList(_)
+                            | Input::RunsList(_)
+                            | Input::FailuresList(_)
+                            | Input::MessagesCount(_),
+                        ..
+                    }))
+            )
         });
         let mut reaches = HashMap::<Key, usize>::default();
         for task in &tasks {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::Records;
 use crate::admin::Issued;
 use crate::id::org_of;
+use crate::presence::ONLINE_MS;
 use crate::scope::Scopes;
 use crate::store::{Agent, Directory, Head, Id, Key, ORG_LIST, Org, REVOCATIONS, Token, TokenHash, Topic};
 
@@ -101,6 +102,11 @@ impl Records {
 
     pub fn put_agent(&mut self, agent: Agent) {
         let key = agent.id.key;
+        // One more sighting of an agent that is online is no news.
+        let gap = self.agent(key).and_then(|before| Some(agent.last_seen_at? - before.last_seen_at?));
+        if gap.is_none_or(|gap| gap == 0 || gap > ONLINE_MS) {
+            self.touch(Topic::Org(org_of(key)));
+        }
         self.changes(key).agents.insert(key, agent.clone());
         self.change_roster(key, |roster| {
             roster.keys.insert(agent.name.to_ascii_lowercase(), key);

@@ -69,6 +69,8 @@ struct Transaction {
     orgs: Vec<Key>,
     changes: Changes,
     changed_orgs: BTreeSet<Key>,
+    /// Those that the commit is to give them, if they have been asked for.
+    stamps: HashMap<Key, i64>,
     has_stored_mail: bool,
     receipts: HashMap<ReceiptKey, Option<Receipt>>,
     files: HashMap<FileKey, Option<FoundFile>>,
@@ -152,7 +154,7 @@ impl Records {
 
     fn commit(&mut self) -> StoreResult<()> {
         for org in self.current.changed_orgs.clone() {
-            let stamp = self.new_nonce();
+            let stamp = self.next_stamp(org);
             let head = &mut self.orgs.entry(org).or_default().head;
             head.stamp = stamp;
             self.current.changes.heads.insert(org, *head);
@@ -241,6 +243,7 @@ impl Records {
         rows.handoffs.extend(asked.handoffs.into_iter().zip(found.handoffs));
         self.current.files.extend(asked.files.into_iter().zip(found.files));
         self.current.pieces.extend(asked.pieces.into_iter().zip(found.pieces));
+        self.current.pages.take_in_feeds(asked.feeds.into_iter().zip(found.feeds));
         self.current.receipts.extend(asked.receipts.into_iter().zip(found.receipts));
         self.current
             .pages
@@ -302,6 +305,15 @@ impl Records {
 
     pub fn head(&self, org: Key) -> Head {
         self.orgs.get(&org).map(|state| state.head).unwrap_or_default()
+    }
+
+    /// The organisation's stamp, as it will be once the changes so far are committed.
+    pub fn next_stamp(&mut self, org: Key) -> i64 {
+        if !self.current.changed_orgs.contains(&org) {
+            return self.head(org).stamp;
+        }
+        let drawn = self.new_nonce();
+        *self.current.stamps.entry(org).or_insert(drawn)
     }
 
     /// The changes, for a write in the organisation that `key` belongs to.

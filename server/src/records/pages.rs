@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use sortroom_core::postoffice::wire::Stage;
 
 use super::Records;
-use crate::store::{Backlog, Key, Listing, Query};
+use crate::store::{Backlog, FeedEntry, FeedQuery, Key, Listing, Query};
 
 #[derive(Default)]
 pub(super) struct Pages {
@@ -13,11 +13,16 @@ pub(super) struct Pages {
     /// Each with how many changes the store had by then.
     found: HashMap<Query, (Vec<Key>, usize)>,
     backlogs: HashMap<Key, (HashMap<Key, Backlog>, usize)>,
+    feeds: HashMap<FeedQuery, (Vec<FeedEntry>, usize)>,
 }
 
 impl Pages {
     pub fn note(&mut self, key: Key, recipient: Option<Key>) {
         self.changed.push((key, recipient));
+    }
+
+    pub fn take_in_feeds(&mut self, feeds: impl Iterator<Item = (FeedQuery, Vec<FeedEntry>)>) {
+        self.feeds.extend(feeds.map(|(query, entries)| (query, (entries, self.changed.len()))));
     }
 
     pub fn take_in(
@@ -110,6 +115,15 @@ impl Records {
             }),
         };
         Some(is_met && query.above < key && key < query.below)
+    }
+
+    pub fn feed(&self, query: &FeedQuery) -> Option<&Vec<FeedEntry>> {
+        let pages = &self.current.pages;
+        let current = pages.feeds.get(query).filter(|(_, changes)| *changes == pages.changed.len());
+        if current.is_none() {
+            self.lookups.borrow_mut().feeds.push(*query);
+        }
+        current.map(|(entries, _)| entries)
     }
 
     /// For each agent of the organisation.

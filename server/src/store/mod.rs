@@ -1,6 +1,7 @@
 //! What the post office asks of a database: typed operations, each on the rows of a whole group of calls.
 
 mod agent;
+mod feed;
 mod files;
 mod operations;
 mod postgres;
@@ -12,6 +13,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 pub use agent::Agent;
+pub use feed::*;
 pub use files::*;
 pub use operations::*;
 pub use postgres::Postgres;

@@ -8,6 +8,7 @@ use sortroom_core::json::to_text;
 use sortroom_core::postoffice::wire::{MessageStatus, Tier};
 
 use super::agent::Agent;
+use super::feed::*;
 use super::files::*;
 use super::rows::*;
 use super::run::*;
@@ -68,6 +69,7 @@ lookups! {
     files: FileKey => Option<FoundFile>,
     pieces: PieceKey => Option<Bytes>,
     receipts: ReceiptKey => Option<Receipt>,
+    feeds: FeedQuery => Vec<FeedEntry>,
     /// In any order. There may be more than the limit, if the first ones are among them.
     pages: Query => Vec<Key>,
 }

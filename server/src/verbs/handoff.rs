@@ -13,7 +13,7 @@ use crate::id::SYSTEM;
 use crate::limits::MAX_RECIPIENTS;
 use crate::records::{Records, Unready};
 use crate::refusal::Refusal;
-use crate::store::{Handoff, Key, Thread};
+use crate::store::{Handoff, Id, Key, Thread};
 use crate::time::iso;
 
 const DEFAULT_DEADLINE_MS: u64 = 24 * 3_600_000;
@@ -98,6 +98,9 @@ impl Verbs<'_> {
         let Some(mut handoff) = self.latest_handoff(&thread)? else {
             return Err(Refusal::new(404, "unknown_handoff", "Nobody has offered this thread.").into());
         };
+        if respond.handoff.as_ref().is_some_and(|meant| Id::parse(meant, self.caller.org) != Some(handoff.id)) {
+            return Err(Refusal::new(409, "handoff_closed", "That is not the thread's latest offer.").into());
+        }
         let records = &mut *self.records;
         let Some(has_declined) = handoff.offers.insert(me, !respond.accept) else {
             return Err(Refusal::new(403, "not_offered", "The thread's latest offer was not made to you.").into());

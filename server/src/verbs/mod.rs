@@ -6,12 +6,14 @@
 mod ack;
 mod agents;
 mod alarms;
+mod changes;
 mod children;
 mod delays;
 mod endings;
 mod files;
 mod handoff;
 mod leases;
+mod lists;
 mod loops;
 mod message;
 mod read;
@@ -138,6 +140,11 @@ impl Verbs<'_> {
             Input::RunsRetry(retry) => return Ok(self.retry(retry)?.into()),
             Input::RunsAttach(attach) => return Ok(self.attach(attach)?.into()),
             Input::RunsWatch(watch) => return self.watch_run(watch),
+            Input::ChangesWatch(watch) => return self.watch_changes(watch),
+            Input::ThreadsList(list) => return Ok(self.list_threads(list)?.into()),
+            Input::RunsList(list) => return Ok(self.list_runs(list)?.into()),
+            Input::FailuresList(list) => return Ok(self.list_failures(list)?.into()),
+            Input::MessagesCount(count) => return Ok(self.count_messages(count)?.into()),
             Input::MessagesWithdraw(withdraw) => (self.withdraw(withdraw)?, None),
             Input::AgentsCreate(create) => (self.create_agent(create, false)?, None),
             Input::AgentsUpdate(update) => (self.update_agent(update)?, None),

@@ -180,6 +180,9 @@ impl Verbs<'_> {
             return Err(rejected("Threads have no `from`, `to` or `status` to filter on."));
         }
         let status_bit = |word: &String| {
+            if listing == Listing::Messages && word == "unacked" {
+                return Ok(Query::UNACKED);
+            }
             let statuses: Vec<_> = match listing {
                 Listing::Handoffs => HandoffStatus::ALL.iter().map(|status| status.word()).collect(),
                 Listing::Runs => RunStatus::ALL.iter().map(|status| status.word()).collect(),

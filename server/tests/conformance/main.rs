@@ -3,6 +3,7 @@
 mod delays;
 mod groups;
 mod leases;
+mod lists;
 mod loops;
 mod mail;
 mod model;

@@ -34,6 +34,11 @@ fn main() -> anyhow::Result<()> {
         wire::RunsRetry,
         wire::RunsAttach,
         wire::RunsWatch,
+        wire::ChangesWatch,
+        wire::ThreadsList,
+        wire::RunsList,
+        wire::FailuresList,
+        wire::MessagesCount,
         delegation::Delegate,
     ];
     let outputs = definitions![
@@ -47,6 +52,11 @@ fn main() -> anyhow::Result<()> {
         wire::HandoffsPage,
         wire::RunsPage,
         wire::RunReply,
+        wire::ChangesReply,
+        wire::ActiveThreads,
+        wire::OpenRuns,
+        wire::Failures,
+        wire::MessageCounts,
         wire::HandoffReply,
         wire::HandoffResponseReply,
         delegation::DetachedDelegationReceipt,

@@ -174,6 +174,8 @@ records! {
         pub thread: String,
         pub accept: bool,
         optional:
+        /// The id of the offer meant. The answer is refused if the thread has been offered again since.
+        pub handoff: String,
         pub summary: String,
         /// A repeat with this key within 24 hours returns the first success. Generated if unset.
         pub idempotency_key: String,

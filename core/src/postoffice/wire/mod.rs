@@ -1,12 +1,14 @@
 //! What the verbs take and give. The TypeScript and Python types are generated from these.
 
 mod inputs;
+mod overview;
 mod replies;
 mod rows;
 mod runs;
 mod team;
 
 pub use inputs::*;
+pub use overview::*;
 pub use replies::*;
 pub use rows::*;
 pub use runs::*;

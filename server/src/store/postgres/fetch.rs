@@ -48,6 +48,7 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
         files,
         pieces,
         receipts,
+        feeds,
         pages,
     } = lookups;
     let by_key = [
@@ -130,7 +131,7 @@ pub fn queries(lookups: &Lookups) -> impl Iterator<Item = Statement> {
         attachments::files(files),
         attachments::pieces(pieces),
     ];
-    by_key.into_iter().chain(pages.iter().map(pages::query))
+    by_key.into_iter().chain(feeds.iter().map(super::feeds::query)).chain(pages.iter().map(pages::query))
 }
 
 /// The answers to [`queries`], in their order.
@@ -206,6 +207,8 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
     })?;
     let files = answers.one_each(lookups.files.len(), attachments::file)?;
     let pieces = answers.one_each(lookups.pieces.len(), attachments::piece)?;
+    let entries = |rows: Vec<Row>| rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect();
+    let feeds = answers.0.by_ref().take(lookups.feeds.len()).map(entries).collect::<StoreResult<_>>()?;
     let pages =
         answers.0.map(|rows| rows.iter().map(|row| Columns::of(row).get()).collect()).collect::<StoreResult<_>>()?;
     Ok(Found {
@@ -224,6 +227,7 @@ pub fn read(lookups: &Lookups, answers: Vec<Vec<Row>>) -> StoreResult<Found> {
         files,
         pieces,
         receipts,
+        feeds,
         pages,
     })
 }

@@ -17,6 +17,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
         concat!(
             include_str!("../../../migrations/postgres/2.sql"),
             include_str!("../../../migrations/postgres/2-runs.sql"),
+            include_str!("../../../migrations/postgres/2-feeds.sql"),
             include_str!("../../../migrations/postgres/2-team.sql"),
             include_str!("../../../migrations/postgres/2-files.sql"),
         ),

@@ -6,6 +6,7 @@
 
 mod address;
 mod attachments;
+mod feeds;
 mod fetch;
 mod link;
 mod listener;
@@ -165,7 +166,7 @@ impl Store for Postgres {
     /// A plain vacuum holds up nobody. It makes the space usable again, and gives back what is at a table's end.
     fn reclaim(&mut self) -> StoreResult<bool> {
         let vacuum = "VACUUM messages, bodies, acks, history, runs, handoffs, offers, receipts, threads, participants, \
-                      files, pieces, carriers";
+                      files, pieces, carriers, activity, failures";
         self.driver.run(async {
             let Link { client, mut connection, .. } = Link::open(&self.address, "SET search_path = sortroom").await?;
             beside(&mut connection, async { Ok(client.batch_execute(vacuum).await?) }).await.map(|()| false)

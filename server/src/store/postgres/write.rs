@@ -15,6 +15,7 @@ pub fn statements(changes: &Changes) -> impl Iterator<Item = Statement> + use<> 
         runs(changes),
         attachments::statements(&changes.files),
         index(&changes.to_index),
+        super::feeds::statements(changes),
         deletions(changes),
     ];
     all.into_iter().flatten().filter(|statement| !statement.is_idle)

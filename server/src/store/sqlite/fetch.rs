@@ -62,6 +62,7 @@ impl Sqlite {
             files: each(&lookups.files, |key| self.file(*key))?,
             pieces: each(&lookups.pieces, |key| self.piece(*key))?,
             receipts: each(&lookups.receipts, |key| self.receipt(key))?,
+            feeds: each(&lookups.feeds, |query| self.feed(query))?,
             pages: each(&lookups.pages, |query| self.page(query))?,
         })
     }

@@ -14,6 +14,7 @@ const MIGRATIONS: &[M] = &[
     M::up(concat!(
         include_str!("../../../migrations/sqlite/2.sql"),
         include_str!("../../../migrations/sqlite/2-runs.sql"),
+        include_str!("../../../migrations/sqlite/2-feeds.sql"),
         include_str!("../../../migrations/sqlite/2-team.sql"),
         include_str!("../../../migrations/sqlite/2-files.sql"),
     )),

@@ -2,6 +2,7 @@
 
 mod attachments;
 pub mod backup;
+mod feeds;
 mod fetch;
 mod files;
 mod migrate;

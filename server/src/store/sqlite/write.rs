@@ -34,6 +34,7 @@ impl Sqlite {
         self.write_runs(changes)?;
         self.write_files(&changes.files)?;
         self.index(&changes.to_index)?;
+        self.write_feeds(changes)?;
         self.delete(changes)
     }
 
