@@ -1,8 +1,10 @@
 //! Notices of requests that lie unread.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
-use crate::office::{Office, delegation, send};
+use crate::office::{Database, Office, delegation, send};
 use crate::team::with;
 
 const MINUTE_MS: i64 = 60_000;
@@ -85,6 +87,31 @@ fn other_mail_causes_none() {
     office.skip(60 * MINUTE_MS);
     assert!(office.notices("ann").is_empty() && office.notices("boss").is_empty());
     assert_eq!(office.refusal("ann", request(&thread, json!({"notify_after_ms": u64::MAX}))), "400 message_rejected");
+}
+
+#[test]
+fn mail_from_before_the_upgrade_causes_none() {
+    let (mut office, old) = (Office::new(), Database::new());
+    let dump = |store| format!("{}/../tests/fixtures/0.1.0/{store}.sql", env!("CARGO_MANIFEST_DIR"));
+    if old.location.starts_with("postgres") {
+        let loaded = Command::new("psql").args(["--quiet", "--file", &dump("postgres"), &old.location]).output();
+        assert!(loaded.unwrap().status.success());
+    } else {
+        let sql = std::fs::read_to_string(dump("sqlite")).unwrap();
+        rusqlite::Connection::open(&old.location).unwrap().execute_batch(&sql).unwrap();
+    }
+    office.database = old;
+    for server in 0..2 {
+        office.server = server;
+        office.restart();
+    }
+    office.tokens.insert("boss", "boss".into());
+    let sent = office.rows("boss", json!({"box": "sent", "to": "worker", "status": "sent"}));
+    let unread = sent.iter().find(|message| message["intent"] == "request").unwrap();
+    office.ok("boss", request(&unread["thread"], json!({"to": "gone"})));
+    office.skip(60 * MINUTE_MS);
+    let notices: Vec<_> = office.notices("boss").into_iter().filter(|text| text.contains("has not read")).collect();
+    assert!(notices.len() == 1 && notices[0].starts_with("gone "), "{notices:?}");
 }
 
 #[test]

@@ -12,7 +12,8 @@ impl Sqlite {
                      CASE WHEN uploader = ?2 THEN 1 ELSE EXISTS (
                        SELECT 1 FROM carriers AS c CROSS JOIN participants AS p ON p.thread = c.thread AND agent = ?2
                        WHERE file = ?1 AND NOT EXISTS
-                         (SELECT 1 FROM messages WHERE key = c.origin AND delayed_tier IS NOT NULL AND sender <> ?2)
+                         (SELECT 1 FROM messages WHERE key = coalesce((SELECT key FROM messages WHERE origin = c.origin), c.origin)
+                            AND delayed_tier IS NOT NULL AND sender <> ?2)
                      ) END
                    FROM files WHERE key = ?1";
         self.row(sql, [key, agent], |row| {
