@@ -137,7 +137,7 @@ export type MessagesRead = {
 };
 
 /** Whose messages a read shows, in place of the caller's unacked mail. */
-export type MailBox = "sent" | "thread" | "all";
+export type MailBox = "sent" | "thread" | "all" | "received";
 
 /** Which rows a read shows in place of messages. */
 export type View = "threads" | "handoffs" | "runs";

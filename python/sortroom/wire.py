@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 Recipients: TypeAlias = str | list[str]
 SendIntent: TypeAlias = Literal["inform", "request", "respond"]
-MailBox: TypeAlias = Literal["sent", "thread", "all"]
+MailBox: TypeAlias = Literal["sent", "thread", "all", "received"]
 View: TypeAlias = Literal["threads", "handoffs", "runs"]
 Order: TypeAlias = Literal["oldest", "newest", "tier"]
 Intent: TypeAlias = Literal["inform", "request", "respond", "handoff_request", "handoff_respond"]

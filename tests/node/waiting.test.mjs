@@ -6,7 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, readAll, Server, times } from '../support/office.mjs';
 import { latch, scene } from '../support/runs.mjs';
 
-const server = await Server.start();
+// Each waiting read counts as a connection, and there are not enough for every wait to have one.
+const server = await Server.start({ args: ['--max-connections', '700'] });
 after(() => server.stop());
 const question = { to: 'human', summary: 'Publish this?' };
 
@@ -130,7 +131,20 @@ test('a lapse while it waits is not held against a run', async (t) => {
   assert.ok((await row(id)).attempts < 5);
 });
 
-// More than a call may name leases, and than a client holds connections for.
+test('hundreds of waits outlast a restart, and a finite one among them ends in time', async (t) => {
+  const own = await Server.start();
+  t.after(() => own.stop());
+  const { boss, work, ask, start, human, questions } = scene(t, own);
+  const asking = Promise.all(times(200, (n) => ask({ to: 'human', summary: `${n}` })));
+  await questions(200);
+  assert.equal((await boss.outcome(await start(), { waitMs: 100 })).stage, 'queued');
+  await own.stop('SIGKILL');
+  await own.restart();
+  work(({ summary }) => summary, { concurrency: 50 }, human);
+  assert.ok((await asking).every(({ text }, n) => text === `${n}`));
+});
+
+// More than a call may name leases.
 const MANY = Number(process.env.SORTROOM_MANY ?? 1100);
 
 for (const [transport, socket, count] of [
@@ -161,3 +175,21 @@ for (const [transport, socket, count] of [
     assert.deepEqual(await unacked(), []);
   });
 }
+
+test("the box `received`, which those waits share, has the caller's mail of any status but delayed", async (t) => {
+  const { boss, worker, human } = scene(t, server);
+  const send = async (summary, more) =>
+    (await boss.messagesSend({ to: 'human', subject: 'S', summary, ...more })).message;
+  await human.ack((await send('Acked')).id);
+  await send('Delayed', { delayMs: 600_000 });
+  const { messages, cursor } = await human.messagesRead({ box: 'received' });
+  const waiting = human.messagesRead({ box: 'received', after: cursor, waitMs: 60_000 });
+  await send('New');
+  assert.deepEqual(
+    [...messages, ...(await waiting).messages, ...(await readAll(human))].map(
+      ({ summary, status }) => `${summary} ${status}`,
+    ),
+    ['Acked acked', 'New sent', 'New sent'],
+  );
+  assert.deepEqual(await readAll(worker, { box: 'received', to: 'human' }), []);
+});

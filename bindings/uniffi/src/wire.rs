@@ -49,7 +49,7 @@ words! {
     Outcome { Delivered, Failed, Cancelled }
     Started { Started }
     Stage { Queued, Working, Waiting, Delayed }
-    MailBox { Sent, Thread, All }
+    MailBox { Sent, Thread, All, Received }
     View { Threads, Handoffs, Runs }
     Order { Oldest, Newest, Tier }
     InboxKind { Update, Urgent, Final, Message, Completed }

@@ -87,7 +87,7 @@ impl RunHandle {
         self.until_over(Box::pin(async move {
             let waiting = async {
                 let child = starting.await?.run_id;
-                let (outcome, _) = Box::pin(ending(&run.0.client, &child)).await?;
+                let (outcome, _) = ending(&run.0.client, &child).await?;
                 if outcome.status != Outcome::Delivered {
                     Box::pin(run.check_still_held()).await?;
                 }
@@ -138,6 +138,7 @@ impl RunHandle {
         if *checked < needed {
             *checked = lock(&self.0.children).unanswered;
             let (client, lease) = (&self.0.client, std::slice::from_ref(&self.0.lease));
+            let _turn = client.turn().await;
             persist(client, &|error| self.tell(error), || renew(client, lease, RENEWAL_LIMIT_MS)).await?;
         }
         if self.0.lease.phase() == Phase::Lost {

@@ -5,17 +5,18 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 
 use super::handle::{Handled, is_gone};
 use super::lease::{Lease, Phase};
 use super::loops::{PARTING_MS, pause_after, persist};
+use super::runs::wait_alone;
 use super::slots::Seat;
 use super::work::Worker;
-use super::{RunHandle, Standing, finish, outcome};
+use super::{RunHandle, finish};
 use crate::host::{BoxFuture, lock, until};
 use crate::postoffice::wire::{Message, RunReply, RunsRetry};
-use crate::postoffice::{Code, Error, MAX_WAIT_MS, Verb};
+use crate::postoffice::{Code, Error, Verb};
 
 /// Whatever stops a worker often breaks its handlers a moment sooner, and that is no fault of their runs.
 const FAILURE_GRACE_MS: u64 = 150;
@@ -116,10 +117,11 @@ impl Worker<'_> {
                 activity.once(|activity| activity.waits == 0).await;
                 self.client.host().sleep(WATCH_AFTER_MS).await;
             }
-            failures = match Box::pin(outcome(self.client, run.id(), MAX_WAIT_MS)).await {
-                Ok(Standing::Ended(_)) => return,
-                Ok(Standing::Started(_)) => continue,
-                Err(_) => failures + 1,
+            let watching = Box::pin(wait_alone(self.client, run.id(), u64::MAX).map_ok(drop));
+            failures = match until(activity.once(|activity| activity.waits > 0), watching).await {
+                Some(Ok(())) => return,
+                Some(Err(_)) => failures + 1,
+                None => continue,
             };
             pause_after(self.client, failures).await;
         }

@@ -1,8 +1,10 @@
 //! Asking after a run, and ending it.
 
+use super::loops::pause_after;
 use super::{DetachedDelegationOutcome, Standing};
+use crate::host::within;
 use crate::postoffice::wire::*;
-use crate::postoffice::{Client, Code, Error, Verb, wait_for};
+use crate::postoffice::{Client, Code, Error, MAX_WAIT_MS, Verb, wait_for};
 
 /// The run's outcome, or its receipt if it has not ended within `wait_ms`. Marks nothing.
 pub async fn outcome(client: &Client, run_id: &str, wait_ms: u64) -> Result<Standing, Error> {
@@ -28,10 +30,41 @@ pub(super) async fn ending(
 }
 
 async fn standing(client: &Client, run_id: &str, wait_ms: u64) -> Result<(Standing, Option<String>), Error> {
-    let read = |wait_ms| Box::pin(read_run(client, run_id, wait_ms));
-    let mut run = wait_for(client, wait_ms, read, |run| run.status != RunStatus::Started).await?;
+    let mut run = match client.hold() {
+        None if wait_ms > 0 => wait_among_many(client, run_id, wait_ms).await?,
+        _hold => Box::pin(wait_alone(client, run_id, wait_ms)).await?,
+    };
     let message = run.outcome_message.take();
     Ok((run.into(), message))
+}
+
+/// The run once it has ended or the time is up, by a waiting read of its own.
+pub(super) async fn wait_alone(client: &Client, run_id: &str, wait_ms: u64) -> Result<Run, Error> {
+    let read = |wait_ms| Box::pin(read_run(client, run_id, wait_ms));
+    wait_for(client, wait_ms, read, |run| run.status != RunStatus::Started).await
+}
+
+/// The same, by looking whenever the caller's mail has a reply to it, and now and then in case it has none.
+async fn wait_among_many(client: &Client, run_id: &str, wait_ms: u64) -> Result<Run, Error> {
+    let (host, listener, mut failures) = (&**client.host(), client.listen(run_id), 0);
+    let ends_ms = host.steady_ms().saturating_add(wait_ms);
+    loop {
+        let (reply, turn) = (listener.next_reply(), client.turn().await);
+        let looked = Box::pin(read_run(client, run_id, 0)).await.map(Box::new);
+        let left_ms = ends_ms.saturating_sub(host.steady_ms());
+        match looked {
+            Ok(run) if run.status == RunStatus::Started && left_ms > 0 => failures = 0,
+            Err(error) if error.code == Code::Unavailable && left_ms > 0 => failures += 1,
+            last => return last.map(|run| *run),
+        }
+        if failures > 0 {
+            // It keeps its turn, so that in an outage only a few go on trying.
+            within(host, left_ms, pause_after(client, failures)).await;
+        } else {
+            drop(turn);
+            within(host, left_ms.min(MAX_WAIT_MS), reply).await;
+        }
+    }
 }
 
 pub(super) async fn ack_outcome(client: &Client, message: Option<String>) -> Result<(), Error> {
@@ -43,7 +76,6 @@ pub(super) async fn ack_outcome(client: &Client, message: Option<String>) -> Res
 }
 
 pub(super) async fn read_run(client: &Client, run_id: &str, wait_ms: u64) -> Result<Run, Error> {
-    let (_connection, wait_ms) = client.room_to_wait(wait_ms).await;
     let (view, id) = (Some(View::Runs), Some(run_id.into()));
     let read = MessagesRead { view, id, wait_ms: Some(wait_ms), ..MessagesRead::default() };
     let run = client.ask::<RunsPage>(Verb::MessagesRead, &read).await?.runs.pop();

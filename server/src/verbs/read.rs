@@ -90,6 +90,9 @@ impl Verbs<'_> {
             None if is_own_mail(read) && asked.has_status(MessageStatus::Sent as u8) => {
                 Some(Topic::Inbox(self.caller.agent))
             }
+            None if (read.r#box, read.view, &read.status) == (Some(MailBox::Received), None, &None) => {
+                Some(Topic::Inbox(self.caller.agent))
+            }
             None => Some(Topic::Org(self.caller.org)),
         };
         let (mut page, mut shown) = (Page::new(asked.limit, self.page_bytes), Vec::new());
@@ -259,7 +262,9 @@ impl Verbs<'_> {
             (None, Listing::Messages) if read.order == Some(Order::Tier) => {
                 to_me.into_iter().flat_map(by_tier).collect()
             }
-            (None, Listing::Messages) | (_, Listing::Threads) => to_me.into_iter().collect(),
+            (None, Listing::Messages) | (Some(MailBox::Received), _) | (_, Listing::Threads) => {
+                to_me.into_iter().collect()
+            }
             (Some(MailBox::Sent), _) => from_me.into_iter().collect(),
             // An heir may ask for what its forerunner started. One run's parties are checked by `browse`.
             (None, Listing::Runs) if read.id.is_some() || asked.parent.is_some_and(is_given_to_me) => vec![asked],

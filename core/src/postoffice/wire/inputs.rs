@@ -10,7 +10,7 @@ words! {
     pub enum SendIntent { Inform = "inform", Request = "request", Respond = "respond" }
 
     /// Whose messages a read shows, in place of the caller's unacked mail.
-    pub enum MailBox { Sent = "sent", Thread = "thread", All = "all" }
+    pub enum MailBox { Sent = "sent", Thread = "thread", All = "all", Received = "received" }
 
     /// Which rows a read shows in place of messages.
     pub enum View { Threads = "threads", Handoffs = "handoffs", Runs = "runs" }
