@@ -82,12 +82,13 @@ for (const transport of ['stdio', 'http']) {
   });
 }
 
-test('there are ten tools, with flat schemas, in under 5 KB', async (t) => {
+test('there are few tools, with flat schemas and no paths, in under 6,000 bytes', async (t) => {
   const { tools } = await (await pair(t, 'stdio')).a.listTools();
-  const names = 'agents status send mail ack history handoff_request handoff_respond delegate finish';
+  const names =
+    'agents status send withdraw mail ack history handoff_request handoff_respond delegate outcome progress finish';
   assert.equal(tools.map(({ name }) => name).join(' '), names);
-  assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 5000);
-  assert.doesNotMatch(JSON.stringify(tools), /anyOf|oneOf|allOf|\$ref|\$defs|null|token/);
+  assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 6000);
+  assert.doesNotMatch(JSON.stringify(tools), /anyOf|oneOf|allOf|\$ref|\$defs|null|token|path/);
   for (const { inputSchema } of tools) {
     assert.equal(inputSchema.type, 'object');
     for (const property of Object.values(inputSchema.properties)) {

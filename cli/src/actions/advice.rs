@@ -39,6 +39,13 @@ impl Voice {
         }
     }
 
+    pub fn how_to_download(self) -> &'static str {
+        match self {
+            Self::Command => "To fetch an attachment, run `sortroom download ID --output FILE`.",
+            Self::Tool => "To fetch an attachment, run `sortroom download ID --output FILE --as YOUR_NAME` in a shell.",
+        }
+    }
+
     /// The failure, and on a second line what to do about it.
     pub fn explain(self, error: &Error) -> String {
         match self.advice(error) {
@@ -60,6 +67,11 @@ impl Voice {
             ("unknown_message", _) => format!("Use the id after `message=` in your own mail, as {mail} shows it."),
             ("unknown_run", _) => format!("Use a run id from {status}. Answer other mail with {send}."),
             ("run_settled", _) => format!("Stop work on this run. Anything more can be said with {send}."),
+            ("lease_lost", _) => "Stop work on this run, which another worker has now.".into(),
+            ("already_delivered", _) => format!("It cannot be taken back. Say what has changed with {send}."),
+            ("unknown_file", _) if is_tool => {
+                "Use an attachment's id, not a path. `sortroom upload FILE --as YOUR_NAME` in a shell gives one.".into()
+            }
             ("not_your_run" | "not_owner", _) => format!("See what is yours with {status}, or ask with {send}."),
             ("unknown_handoff" | "not_offered" | "handoff_closed" | "already_declined", _) => {
                 format!("Do not take the thread over. See the offers that are open to you with {status}.")

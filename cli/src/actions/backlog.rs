@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 use sortroom::Json;
 use sortroom_core::inbox::{Digest, Layout, Shown, utf16_len};
+use sortroom_core::json::Members;
 use sortroom_core::mailbox::Mail;
 
 use super::{Answer, Look, Voice, counted};
@@ -128,6 +129,10 @@ impl<'a> Backlog<'a> {
         if !runs.is_empty() {
             let (runs, verb) = (runs.join(" "), if runs.len() == 1 { "is" } else { "are" });
             lines.push(format!("{runs} {verb} delegated work: only {finish} ends it, not a reply or an ack."));
+        }
+        let has_files = |row: &Json| row.parse::<Members>().is_ok_and(|row| row.get("attachments").is_some());
+        if shown.iter().any(|(found, _)| has_files(&found.row)) {
+            lines.push(self.voice.how_to_download().into());
         }
         if self.older > 0 {
             lines.push(format!("Not yet acked: {}. See {mail}.", counted(self.older, "older message")));

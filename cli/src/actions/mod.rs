@@ -8,11 +8,13 @@ mod notes;
 mod runs;
 mod send;
 mod status;
+mod tree;
 
 pub use advice::Voice;
 pub use mail::Look;
 pub use send::recipients;
 use serde::Serialize;
+use sortroom::wire::Attachment;
 use sortroom::{Error, PostOffice};
 use sortroom_core::json::to_text;
 
@@ -25,6 +27,8 @@ pub struct Answer {
     pub notes: Vec<String>,
     /// The ids of the new mail that it shows. None may be marked `read` until it has been written out.
     pub unread: Vec<String>,
+    /// The message of the outcome that it shows. That may not be acked until it has been written out.
+    pub taken: Option<String>,
 }
 
 impl Answer {
@@ -40,6 +44,11 @@ type Result<T = Answer> = std::result::Result<T, Error>;
 pub struct Actions {
     pub office: PostOffice,
     pub voice: Voice,
+}
+
+/// As a digest lists it.
+pub fn attachment_line(file: &Attachment) -> String {
+    sortroom_core::mailbox::attachment_line(&file.name, file.size, &file.id)
 }
 
 /// `1 message`, `2 messages`.

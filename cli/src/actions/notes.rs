@@ -12,7 +12,7 @@ const PATIENCE_MS: u64 = 3000;
 
 impl Actions {
     /// A line for each of these agents, whom the post office called offline, with the reason.
-    pub(super) async fn offline_notes(&self, names: &[String]) -> Vec<String> {
+    pub async fn offline_notes(&self, names: &[String]) -> Vec<String> {
         let agents = if names.is_empty() { Vec::new() } else { self.roster().await };
         offline_lines(names, &agents)
     }

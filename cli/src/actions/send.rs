@@ -31,7 +31,13 @@ impl Actions {
         let copies = reply.messages.as_deref().unwrap_or(std::slice::from_ref(&reply.message));
         let names: Vec<_> = copies.iter().map(|message| message.to.as_str()).collect();
         let Message { thread, id, .. } = &reply.message;
-        let text = format!("Sent to {}: thread={thread} message={id}", names.join(", "));
+        let mut text = format!("Sent to {}: thread={thread} message={id}", names.join(", "));
+        if let Some(due) = &reply.message.deliver_at {
+            text += &format!("\ndue={due} Until then, {} takes it back.", self.voice.name("withdraw"));
+            if copies.len() > 1 {
+                text += &format!(" Each recipient's copy has its own id, which {} lists.", self.voice.name("status"));
+            }
+        }
         let offline = self.offline_notes(reply.offline.as_deref().unwrap_or_default());
         let (open_run, offline) = join(self.open_run_note(&reply.message), offline).await;
         let looping = reply.turns.map(|turns| {
@@ -41,6 +47,11 @@ impl Actions {
             )
         });
         Ok(Answer { notes: open_run.into_iter().chain(offline).chain(looping).collect(), ..Answer::new(&reply, text) })
+    }
+
+    pub async fn withdraw(&self, id: &str) -> Result {
+        let message = self.office.withdraw(id).await?;
+        Ok(Answer::new(&serde_json::json!({ "message": message }), format!("Withdrawn: message={id}")))
     }
 
     pub async fn handoff_request(&self, request: HandoffRequest) -> Result {

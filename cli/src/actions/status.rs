@@ -1,6 +1,7 @@
 //! Who is there, and where an agent stands.
 
-use futures_util::future::try_join5;
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sortroom::Verb;
@@ -8,6 +9,7 @@ use sortroom::wire::*;
 use sortroom_core::inbox::label_of;
 use sortroom_core::postoffice::MAX_PAGE_ROWS;
 
+use super::tree::Trees;
 use super::{Actions, Answer, Result, counted};
 
 /// How many pages of the newest rows are looked through.
@@ -25,7 +27,10 @@ struct Standing {
     assigned: Vec<Run>,
     waiting_handoffs: Vec<Handoff>,
     waiting_runs: Vec<Run>,
+    /// Those beneath `assigned` and `waiting_runs` that the text shows, each with its `parent`.
+    descendants: Vec<Run>,
     unread_requests: Vec<Message>,
+    delayed: Vec<Message>,
     /// False if there are older rows than were looked through.
     complete: bool,
 }
@@ -95,15 +100,16 @@ impl Actions {
     }
 
     pub async fn status(&self) -> Result {
-        let (directory, (threads, all_threads), (handoffs, all_handoffs), (runs, all_runs), (unread, all_unread)) =
-            try_join5(
-                self.directory(),
-                self.newest::<Thread>(Some(View::Threads), None),
-                self.newest::<Handoff>(Some(View::Handoffs), Some("open")),
-                self.newest::<Run>(Some(View::Runs), Some("started")),
-                self.newest::<Message>(None, Some("sent")),
-            )
-            .await?;
+        let (directory, threads, handoffs, runs, unread, delayed) = tokio::try_join!(
+            self.directory(),
+            self.newest::<Thread>(Some(View::Threads), None),
+            self.newest::<Handoff>(Some(View::Handoffs), Some("open")),
+            self.newest::<Run>(Some(View::Runs), Some("started")),
+            self.newest::<Message>(None, Some("sent")),
+            self.newest::<Message>(None, Some("delayed")),
+        )?;
+        let complete = threads.1 && handoffs.1 && runs.1 && unread.1 && delayed.1;
+        let (threads, handoffs, runs, unread, delayed) = (threads.0, handoffs.0, runs.0, unread.0, delayed.0);
         let me = &directory.caller;
         let mut standing = Standing {
             unacked: own_unacked(&directory),
@@ -113,16 +119,36 @@ impl Actions {
             waiting_handoffs: those(&handoffs, |offer| offer.from == *me),
             waiting_runs: those(&runs, |run| run.from == *me),
             unread_requests: those(&unread, |message| message.intent == Intent::Request),
-            complete: all_threads && all_handoffs && all_runs && all_unread,
+            delayed: those(&delayed, |message| message.deadline_ms.is_none()),
+            descendants: Vec::new(),
+            complete,
             me: me.clone(),
         };
         standing.owned.sort_by(|a, b| last_active(b).cmp(last_active(a)));
-        Ok(Answer::new(&standing, standing.text(&threads)))
+        let is_observer = directory.scopes.iter().any(|scope| scope == "postoffice.observe");
+        let mut trees = Trees { office: &self.office, is_observer, drawn: Vec::new() };
+        let sections = [
+            run_section("Runs for you to finish", &standing.assigned, &standing.assigned, &mut trees).await?,
+            run_section("Runs you are waiting on", &standing.waiting_runs, &runs, &mut trees).await?,
+        ];
+        standing.descendants = trees.drawn;
+        Ok(Answer::new(&standing, standing.text(&threads, sections)))
     }
 }
 
+/// A tree for each of `runs`, but for those that belong in the tree of one of `others`.
+async fn run_section(title: &str, runs: &[Run], others: &[Run], trees: &mut Trees<'_>) -> Result<String> {
+    let ids: HashSet<_> = others.iter().map(|run| &run.id).collect();
+    let roots = those(runs, |run| run.parent.as_ref().is_none_or(|parent| !ids.contains(parent)));
+    let mut texts = vec![String::new(); roots.len()];
+    for (text, root) in texts.iter_mut().zip(&roots).take(MAX_LINES) {
+        *text = trees.draw(root).await?;
+    }
+    Ok(section(title, &texts, |text| text.trim_start().into()))
+}
+
 impl Standing {
-    fn text(&self, threads: &[Thread]) -> String {
+    fn text(&self, threads: &[Thread], [assigned, waiting_runs]: [String; 2]) -> String {
         let subject = |id: &str| threads.iter().find(|thread| thread.id == id).map_or("", |thread| &thread.subject);
         let thread = |thread: &Thread| format!("thread={} {}", thread.id, quoted(&thread.subject));
         let offer = |Handoff { thread, from, to, deadline_at, .. }: &Handoff| {
@@ -132,8 +158,9 @@ impl Standing {
                 quoted(subject(thread))
             )
         };
-        let run = |Run { id, thread, from, to, deadline_at, summary, .. }: &Run| {
-            format!("run={id} thread={thread} from={from} to={to} deadline={deadline_at} {}", quoted(summary))
+        let delayed = |Message { id, thread, to, deliver_at, summary, .. }: &Message| {
+            let due = deliver_at.as_deref().unwrap_or_default();
+            format!("message={id} thread={thread} to={to} due={due} {}", quoted(summary))
         };
         let request = |Message { id, thread, to, created_at, summary, .. }: &Message| {
             format!("message={id} thread={thread} to={to} sent={created_at} {}", quoted(summary))
@@ -141,10 +168,11 @@ impl Standing {
         let joined = those(threads, |thread| thread.owner != self.me);
         let sections = [
             section("Offered to you, to accept or decline", &self.offered, offer),
-            section("Runs for you to finish", &self.assigned, run),
+            assigned,
             section("Offers you are waiting on", &self.waiting_handoffs, offer),
-            section("Runs you are waiting on", &self.waiting_runs, run),
+            waiting_runs,
             section("Your requests that are still unread", &self.unread_requests, request),
+            section("Your mail that is not due yet", &self.delayed, delayed),
             section("Threads you own", &self.owned, thread),
             section("Other threads you are in", &joined, thread),
         ];
@@ -152,7 +180,7 @@ impl Standing {
         let limit = if self.complete {
             ""
         } else {
-            "\n\nOnly your newest 1,000 threads, offers, runs and unread messages were looked at."
+            "\n\nOnly your newest 1,000 threads, offers, runs, and unread and delayed messages were looked at."
         };
         format!("You are {}, with {mail}.{}{limit}", self.me, sections.concat())
     }
@@ -168,7 +196,7 @@ fn section<Row>(title: &str, rows: &[Row], line: impl Fn(&Row) -> String) -> Str
 }
 
 /// The start of another agent's text, in a form that cannot leave its line.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     on_one_line(label_of(text))
 }
 

@@ -5,12 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sortroom::Json;
 use sortroom::wire::{MessagesSend, Tier};
+use sortroom::{Json, PostOffice};
 use sortroom_core::history::DEFAULT_BUDGET;
 use sortroom_core::inbox::label_of;
 use sortroom_core::postoffice::{MAX_BODY_BYTES, MAX_SUMMARY_CHARS};
 
+use super::files::Attach;
 use crate::terminal::fill_from_input;
 
 #[derive(Args, Default)]
@@ -53,18 +54,26 @@ pub struct Letter {
     #[arg(long, value_name = "TEXT")]
     expected_output: Option<String>,
     /// Any JSON of your own
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Json>(text))]
+    #[arg(long, value_name = "JSON", value_parser = json)]
     meta: Option<Json>,
     /// If a request lies unread this long, you are told. 0 for never [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
     notify_after: Option<u64>,
+    #[command(flatten)]
+    files: Attach,
+    /// Store it now and deliver it this much later. Until then, `sortroom withdraw` takes it back
+    #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
+    delay: Option<u64>,
+    /// A W3C trace context, which reaches a run's handler and its children
+    #[arg(long, value_name = "CONTEXT")]
+    traceparent: Option<String>,
     /// Repeating the command with this key within 24 hours sends nothing new
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
 }
 
 impl Letter {
-    pub fn read(self, subject: Option<String>) -> Result<MessagesSend> {
+    pub async fn read(self, subject: Option<String>, office: &PostOffice) -> Result<MessagesSend> {
         let is_piped = self.summary == "-";
         let mut send = MessagesSend {
             summary: Some(self.summary),
@@ -77,11 +86,14 @@ impl Letter {
             expected_output: self.expected_output,
             meta: self.meta,
             notify_after_ms: self.notify_after,
+            delay_ms: self.delay,
+            traceparent: self.traceparent,
             idempotency_key: self.idempotency_key,
             ..MessagesSend::default()
         };
         let texts = [&mut send.summary, &mut send.body, &mut send.subject, &mut send.expected_output];
         fill_from_input(texts, MAX_BODY_BYTES)?;
+        send.attachments = Some(self.files.upload(office).await?).filter(|ids| !ids.is_empty());
         let text = send.summary.take().unwrap_or_default();
         let summary = if is_piped { text.trim_end_matches(['\r', '\n']) } else { &text };
         if summary.chars().count() <= MAX_SUMMARY_CHARS {
@@ -100,6 +112,10 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(all.iter().copied().map(word))
         .try_map(move |given| all.iter().copied().find(|known| word(*known) == given).ok_or("not a known word"))
+}
+
+pub fn json(text: &str) -> serde_json::Result<Json> {
+    serde_json::from_str(text)
 }
 
 /// A number of seconds, or a time with its unit such as `90s` or `2h`, in milliseconds.

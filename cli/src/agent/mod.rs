@@ -1,21 +1,26 @@
 //! The commands of an agent or a person, who reach the post office as any client does.
 
 mod arguments;
+mod ask;
+mod assignment;
+mod files;
 mod hook;
+mod runs;
+mod slot;
 mod work;
 
 use anyhow::Result;
 use arguments::{Budget, Letter, milliseconds};
 pub use arguments::{Caller, one_of};
+use assignment::Assignment;
 use clap::{Args, Subcommand};
-use sortroom::delegation::Delegate;
-use sortroom::wire::{HandoffRequest, HandoffRespond, MessagesSend, Outcome, SendIntent};
+use sortroom::wire::{HandoffRequest, HandoffRespond, MessagesSend, SendIntent};
 use sortroom::{Options, PostOffice};
 use sortroom_core::history::DEFAULT_BUDGET;
 use sortroom_core::postoffice::MAX_BODY_BYTES;
 
-use crate::actions::{Actions, Answer, Look, Voice, recipients};
-use crate::terminal::{Terminal, fill_from_input, text_or_input, warn};
+use crate::actions::{Actions, Answer, Look, Voice, attachment_line, recipients};
+use crate::terminal::{Terminal, fill_from_input, warn};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -75,37 +80,17 @@ pub enum Command {
     /// Offer a thread to another agent, or answer an offer
     #[command(subcommand, after_help = "Example:\n  sortroom handoff request THREAD --to reviewer --as builder")]
     Handoff(Handoff),
-    /// Start a run: work for another agent, which ends in exactly one outcome
-    #[command(after_help = "Example:\n  sortroom delegate tester 'Run the slow suite' --deadline 20m --as builder")]
-    Delegate {
-        to: String,
-        #[command(flatten)]
-        letter: Letter,
-        /// The run fails unless it has ended by then [default: 1h]
-        #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
-        deadline: Option<u64>,
-    },
-    /// Show how a run ended, and mark nothing
-    #[command(after_help = "Example:\n  sortroom outcome RUN --wait 600 --as builder")]
-    Outcome {
-        run: String,
-        /// If it has not ended, wait this long
-        #[arg(long, default_value = "0", value_name = "SECONDS", value_parser = milliseconds)]
-        wait: u64,
-    },
-    /// End a run that you were given
-    #[command(after_help = "Example:\n  sortroom finish RUN 'All 412 tests pass' --as tester")]
-    Finish {
-        run: String,
-        /// The answer or the reason, or - to read it from standard input
-        text: Option<String>,
-        /// End it as failed
-        #[arg(long)]
-        failed: bool,
-    },
-    /// End a run that you started
-    #[command(after_help = "Example:\n  sortroom cancel RUN --as builder")]
-    Cancel { run: String },
+    /// Take back a message or a run that is delayed and not yet due
+    #[command(after_help = "Example:\n  sortroom withdraw MESSAGE --as builder")]
+    Withdraw { message: String },
+    #[command(flatten)]
+    Runs(runs::Runs),
+    /// Store a file, and print the id by which the MCP tools attach it
+    #[command(after_help = "Example:\n  sortroom upload report.pdf --as builder")]
+    Upload(files::Upload),
+    /// Fetch an attachment
+    #[command(after_help = "Example:\n  sortroom download ID --output report.pdf --as reviewer")]
+    Download(files::Download),
     /// Run a program for each run that you are given
     #[command(after_help = "Example:\n  sortroom work --as counter -- wc -w")]
     Work(work::Work),
@@ -156,26 +141,28 @@ impl Command {
         anyhow::ensure!(caller.agent.as_ref().is_none_or(|name| !name.trim().is_empty()), "--as needs a name");
         let retries = matches!(self, Self::Hook { .. }).then_some(0);
         // A socket would not repay its opening in the few calls of any other command.
-        let lasts = matches!(
-            self,
-            Self::Work(_) | Self::Mcp | Self::Mail { wait: Some(1..), .. } | Self::Outcome { wait: 1.., .. }
-        );
-        let office =
-            PostOffice::new(Options { agent: caller.agent, retries, socket: Some(lasts), ..Options::default() });
+        let lasts = matches!(self, Self::Work(_) | Self::Mcp | Self::Mail { wait: Some(1..), .. })
+            || matches!(&self, Self::Runs(command) if command.waits());
+        // Only the worker's own agent can act on its run, whoever else the environment names.
+        let is_assigned = matches!(&self, Self::Runs(command) if command.is_assigned());
+        let agent = caller.agent.or_else(|| Assignment::from_environment().worker.filter(|_| is_assigned));
+        let options = Options { agent: agent.clone(), retries, socket: Some(lasts), ..Options::default() };
+        let office = PostOffice::new(options);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let actions = Actions { office, voice: Voice::Command };
-        let result = runtime.block_on(self.carry_out(&actions, Terminal { json: caller.json }));
+        let result = runtime.block_on(self.carry_out(&actions, agent, Terminal { json: caller.json }));
         // Dropping it would wait for a name lookup or a read of standard input that may never end.
         runtime.shutdown_background();
         result
     }
 
-    async fn carry_out(self, actions: &Actions, terminal: Terminal) -> Result<()> {
+    async fn carry_out(self, actions: &Actions, agent: Option<String>, terminal: Terminal) -> Result<()> {
         let answer = match self {
             Self::Agents => actions.agents().await,
             Self::Status => actions.status().await,
             Self::Send { to, letter, intent, subject } => {
-                actions.send(MessagesSend { to: Some(recipients(&to)), intent, ..letter.read(subject)? }).await
+                let send = letter.read(subject, &actions.office).await?;
+                actions.send(MessagesSend { to: Some(recipients(&to)), intent, ..send }).await
             }
             Self::Mail { wait, thread, budget: Budget { budget } } => {
                 let answer =
@@ -198,14 +185,14 @@ impl Command {
             }
             Self::Ack { ids } => actions.ack(ids).await,
             Self::Handoff(handoff) => Ok(handoff.carry_out(actions).await?),
-            Self::Delegate { to, letter, deadline } => actions.delegate(as_run(to, letter.read(None)?, deadline)).await,
-            Self::Outcome { run, wait } => actions.outcome(&run, wait).await,
-            Self::Finish { run, text, failed } => {
-                let outcome = if failed { Outcome::Failed } else { Outcome::Delivered };
-                actions.finish(&run, outcome, text_or_input(text.unwrap_or_default(), MAX_BODY_BYTES)?).await
+            Self::Withdraw { message } => actions.withdraw(&message).await,
+            Self::Runs(command) => return command.carry_out(actions, terminal).await,
+            Self::Upload(upload) => {
+                let file = upload.run(&actions.office).await?;
+                Ok(Answer::new(&file, attachment_line(&file)))
             }
-            Self::Cancel { run } => actions.finish(&run, Outcome::Cancelled, String::new()).await,
-            Self::Work(work) => return work.run(&actions.office, terminal.json).await,
+            Self::Download(download) => return download.run(&actions.office, terminal).await,
+            Self::Work(work) => return work.run(&actions.office, agent, terminal.json).await,
             Self::Mcp => return crate::mcp::serve_stdio(actions.office.clone()).await,
             Self::Hook { budget } => {
                 hook::hook(actions, budget.budget, terminal).await;
@@ -230,22 +217,5 @@ impl Handoff {
                 actions.handoff_respond(HandoffRespond { thread, accept, summary, ..Default::default() }).await?
             }
         })
-    }
-}
-
-fn as_run(to: String, send: MessagesSend, deadline_ms: Option<u64>) -> Delegate {
-    Delegate {
-        to,
-        deadline_ms,
-        summary: send.summary.unwrap_or_default(),
-        thread: send.thread,
-        body: send.body,
-        reply_to: send.reply_to,
-        tier: send.tier,
-        context_refs: send.context_refs,
-        expected_output: send.expected_output,
-        meta: send.meta,
-        idempotency_key: send.idempotency_key,
-        ..Delegate::default()
     }
 }

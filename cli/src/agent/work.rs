@@ -9,22 +9,35 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use futures_util::future::OptionFuture;
 use sortroom::PostOffice;
-use sortroom::delegation::WorkOptions;
+use sortroom::delegation::{RunHandle, Setback, WorkOptions};
 use sortroom::wire::Message;
 use sortroom_core::json::to_text;
+use tokio::process::Command;
 use tokio::sync::mpsc;
 
 use self::job::Job;
 use super::arguments::milliseconds;
+use super::assignment::Assignment;
+use super::slot::Slot;
+use crate::actions::attachment_line;
 use crate::signals;
 use crate::terminal::warn;
+
+/// A program that waits is still several processes, so this is lower than a library's.
+const DEFAULT_MAX_WAITING: usize = 1000;
+/// Its pipes, its guard's, its slot's sockets, and some to spare.
+const DESCRIPTORS_EACH: u64 = 16;
 
 #[derive(Args)]
 pub struct Work {
     /// How many runs to work on at once [default: 1]
     #[arg(long, value_name = "N")]
     concurrency: Option<usize>,
+    /// How many programs may wait in `sortroom ask` without a slot. Any more keep theirs
+    #[arg(long, default_value_t = DEFAULT_MAX_WAITING, value_name = "N")]
+    max_waiting: usize,
     /// How long after this worker dies its runs are offered again [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
     lease: Option<u64>,
@@ -35,20 +48,34 @@ pub struct Work {
 
 impl Work {
     /// Works until it is signalled. A program that cannot be started stops the worker, and fails no run.
-    pub async fn run(self, office: &PostOffice, as_json: bool) -> Result<()> {
+    pub async fn run(self, office: &PostOffice, agent: Option<String>, as_json: bool) -> Result<()> {
         let program: Arc<[OsString]> = self.program.into();
         let (report, mut reports) = mpsc::unbounded_channel();
-        let handler = |request: Message| {
-            let (program, report) = (program.clone(), report.clone());
+        let programs = self.concurrency.unwrap_or(1).saturating_add(self.max_waiting);
+        let _ = rlimit::increase_nofile_limit((programs as u64).saturating_mul(DESCRIPTORS_EACH));
+        let handler = |request: Message, run: RunHandle| {
+            let (program, report, agent) = (program.clone(), report.clone(), agent.clone());
             async move {
                 let input = if as_json { to_text(&request) + "\n" } else { text_of(&request) };
-                match Job::start(&program, &request) {
-                    Ok(job) => job.answer(input).await.inspect_err(|why| warn(&format!("run {}: {why}", request.id))),
+                let slot = Slot::open().await;
+                let address = slot.as_ref().map(|slot| slot.address.as_str());
+                let mut command = Command::new(&program[0]);
+                Assignment::hand_to(command.args(&program[1..]), &request, agent.as_deref(), address);
+                let job = match Job::start(command) {
+                    Ok(job) => job,
                     Err(cause) => {
                         let _ = report.send(anyhow!(cause).context(format!("cannot start {}", program[0].display())));
-                        pending().await
+                        return pending().await;
                     }
+                };
+                let answer = tokio::select! {
+                    answer = job.answer(input) => answer,
+                    Some(never) = OptionFuture::from(slot.as_ref().map(|slot| slot.serve(&run))) => never,
+                };
+                if let Err(Setback::Failed(why)) = &answer {
+                    warn(&format!("run {}: {why}", request.id));
                 }
+                answer
             }
         };
         let (signalled, hung_up) = (signals::stop()?, signals::hang_up()?);
@@ -60,8 +87,9 @@ impl Work {
                 Some(failure) = reports.recv() => Err(failure),
             }
         };
-        let options = WorkOptions { concurrency: self.concurrency, lease_ms: self.lease, max_waiting: None };
-        office.work(handler, options, &|error| warn(&format!("{error} Trying again.")), stop).await?;
+        let options =
+            WorkOptions { concurrency: self.concurrency, lease_ms: self.lease, max_waiting: Some(self.max_waiting) };
+        office.work_with(handler, options, &|error| warn(&format!("{error} Trying again.")), stop).await?;
         stopped_by
     }
 }
@@ -71,7 +99,9 @@ fn text_of(request: &Message) -> String {
     let expected = request.expected_output.as_ref().map(|text| format!("Expected output: {text}"));
     let refs = Some(&request.context_refs).filter(|refs| !refs.is_empty());
     let refs = refs.map(|refs| format!("Context: {}", refs.join(", ")));
-    let texts = [Some(request.summary.clone()), expected, refs, request.request.clone(), request.body.clone()];
+    let files =
+        request.attachments.as_ref().map(|files| files.iter().map(attachment_line).collect::<Vec<_>>().join("\n"));
+    let texts = [Some(request.summary.clone()), expected, refs, files, request.request.clone(), request.body.clone()];
     let text = texts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
     if text.ends_with('\n') { text } else { text + "\n" }
 }

@@ -8,11 +8,12 @@ use sortroom::Error;
 /// What clients add to every call for their own use. Gemini CLI orders its calls by this one.
 const CLIENT_FIELDS: [&str; 1] = ["wait_for_previous"];
 /// Names that models try, each with the real names that it may stand for.
-const SYNONYMS: [(&[&str], &[&str]); 4] = [
+const SYNONYMS: [(&[&str], &[&str]); 5] = [
     (&["text", "message", "content", "task", "answer", "result", "reason"], &["text", "summary"]),
     (&["message", "messageid", "inreplyto"], &["reply_to", "ids", "id"]),
     (&["recipient", "recipients", "agent"], &["to"]),
     (&["priority"], &["tier"]),
+    (&["file", "files", "path", "paths"], &["attachments"]),
 ];
 
 pub fn parse<T: DeserializeOwned>(tool: &str, schema: &JsonObject, given: JsonObject) -> Result<T, Error> {

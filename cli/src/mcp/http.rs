@@ -79,9 +79,9 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Respo
     let mut request = endpoint.cancellations.overhear(&token, request).await;
     request.extensions_mut().insert(caller.clone());
     let response = endpoint.service.handle(request).await.into_response();
-    let heeded = caller.request_with_unread().filter(|call| !cancelled.may_include(&token, call));
-    match heeded.and_then(|call| caller.take_unread(&call)) {
-        Some(ids) => response.map(|body| ending_with(body, async move { caller.mark_read(ids).await })),
+    let heeded = caller.request_with_marks().filter(|call| !cancelled.may_include(&token, call));
+    match heeded.and_then(|call| caller.take_marks(&call)) {
+        Some(marks) => response.map(|body| ending_with(body, async move { caller.mark(marks).await })),
         None => response,
     }
 }

@@ -57,7 +57,7 @@ impl ServerHandler for Tools {
         let content = |text: &str| vec![ContentBlock::text(harmless(text))];
         let result = match until(context.ct.cancelled(), work).await {
             Some(Ok(answer)) => {
-                caller.keep_unread(context.id.clone(), answer.unread);
+                caller.keep_marks(context.id.clone(), &answer);
                 CallToolResult::success(content(&[vec![answer.text], answer.notes].concat().join("\n")))
             }
             Some(Err(error)) => CallToolResult::error(content(&Voice::Tool.explain(&error))),

@@ -21,6 +21,8 @@ fn simplify(schema: &mut schemars::Schema) {
     schema.remove("minimum");
     if let Some(Value::Array(words)) = schema.get_mut("enum") {
         words.retain(|word| !word.is_null());
+        // It is the wire type's, and says less than the words do.
+        schema.remove("description");
     }
     if let Some(Value::Array(types)) = schema.get("type")
         && let Some(only) = types.iter().find(|name| *name != "null")

@@ -58,12 +58,12 @@ async fn write_line(mut line: String, output: &mut (impl AsyncWrite + Unpin), ca
     struct Response {
         id: RequestId,
     }
-    let unread = serde_json::from_str(&line).ok().and_then(|Response { id }| caller.take_unread(&id));
-    if let Some(ids) = unread {
+    let marks = serde_json::from_str(&line).ok().and_then(|Response { id }| caller.take_marks(&id));
+    if let Some(marks) = marks {
         output.write_all(std::mem::take(&mut line).as_bytes()).await?;
         output.flush().await?;
         if !*caller.has_left.borrow() {
-            caller.mark_read(ids).await;
+            caller.mark(marks).await;
         }
     }
     line.push('\n');

@@ -1,14 +1,18 @@
-//! The ten tools. Every word of their documentation here is sent to the model, and the list must stay under 5 KB.
+//! The tools. Every word of their documentation here is sent to the model, and the list must stay under 6,000 bytes.
+//!
+//! None takes a path: `/mcp` runs inside the server, and a coding agent's own file permissions must hold.
+
+mod runs;
 
 use std::sync::LazyLock;
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use sortroom::Error;
 use sortroom::wire::{self, MessagesSend, Outcome, SendIntent, Tier};
-use sortroom::{Code, Error, delegation};
 use sortroom_core::history::DEFAULT_BUDGET;
-use sortroom_core::host::{BoxFuture, until};
+use sortroom_core::host::BoxFuture;
 
 use super::arguments::parse;
 use super::caller::Caller;
@@ -49,33 +53,36 @@ macro_rules! tools {
 }
 
 tools! {
-    "agents", looks, "List the agents you can write to, what each is for, and who is online.", Agents {}
+    "agents", looks, "Who you can write to, what each is for, and who is online.", Agents {}
 
     "status", looks,
     "What you own, are offered, must finish and are waiting for. Call it first after losing context.",
     Status {}
 
-    "send", writes, "Send mail. It returns at once; any answer comes as mail.", Send {
-        /// A name, names with commas between, @group, or * for everyone. Required unless reply_to is given.
+    "send", writes, "Send mail. Any answer comes as mail.", Send {
+        /// A name, names with commas between, @group, or * for all.
         to: Option<String>,
-        /// The message, up to 2048 characters.
+        /// Up to 2048 characters; more goes in body.
         summary: String,
-        /// Longer text.
         body: Option<String>,
         /// Omit to open a new thread.
         thread: Option<String>,
-        /// The id of the message you are answering. Sets to and thread.
+        /// The message you answer. Sets to and thread.
         reply_to: Option<String>,
-        #[schemars(description = "")]
         intent: Option<SendIntent>,
-        #[schemars(description = "")]
         tier: Option<Tier>,
+        delay_seconds: Option<f64>,
+        /// Ids from mail or `sortroom upload`.
+        attachments: Option<Vec<String>>,
+    }
+
+    "withdraw", writes, "Take back delayed mail.", Withdraw {
+        id: String,
     }
 
     "mail", writes, "Your unacked mail, most pressing first. It comes back until you ack it.", Mail {
-        /// Wait this long for new mail. At most 45.
+        /// For new mail. At most 45.
         wait_seconds: Option<f64>,
-        /// Only this thread's.
         thread: Option<String>,
     }
 
@@ -84,9 +91,8 @@ tools! {
         ids: Vec<String>,
     }
 
-    "history", looks, "A thread's latest messages in time order, or one message in full.", History {
+    "history", looks, "A thread's latest messages in time order, or the message id in full.", History {
         thread: Option<String>,
-        /// A message to show in full.
         id: Option<String>,
         /// Characters to return. Default 8000, or 30000 with id.
         budget: Option<usize>,
@@ -108,27 +114,41 @@ tools! {
         summary: Option<String>,
     }
 
-    "delegate", writes,
-    "Start a run: a task for another agent. Exactly one outcome comes later as mail, even if it never answers.",
+    "delegate", writes, "Start a run: a task for another agent. Its one outcome comes as mail, even if it fails.",
     Delegate {
         to: String,
         /// The task.
         summary: String,
-        /// Longer text.
         body: Option<String>,
-        /// Omit to open a new thread.
         thread: Option<String>,
-        /// The run fails after this long. Default 3600.
+        /// Default 3600.
         deadline_seconds: Option<f64>,
+        delay_seconds: Option<f64>,
+        retries: Option<u32>,
+        /// A run of yours that this is part of.
+        parent: Option<String>,
+        /// A repeat gives the same run.
+        key: Option<String>,
+        attachments: Option<Vec<String>>,
+    }
+
+    "outcome", writes, "Wait for a run's answer and ack it, or see its progress.", Await {
+        run: String,
+        wait_seconds: Option<f64>,
+    }
+
+    "progress", writes, "Say how far you are with a run given to you.", Progress {
+        run: String,
+        text: String,
     }
 
     "finish", writes, "End a run: delivered or failed if it was given to you, cancelled if you started it.", Finish {
-        /// The run's id, which is the id of the message that asked for it.
+        /// The id of the message that asked for it.
         run: String,
-        #[schemars(description = "")]
         outcome: Outcome,
         /// The answer, or the reason.
         text: Option<String>,
+        attachments: Option<Vec<String>>,
     }
 }
 
@@ -146,6 +166,17 @@ fn writes_once() -> ToolAnnotations {
     writes().idempotent(true)
 }
 
+fn wait_ms(seconds: Option<f64>) -> u64 {
+    (seconds.unwrap_or(0.0).clamp(0.0, MAX_WAIT_SECONDS) * 1000.0) as u64
+}
+
+fn milliseconds(field: &str, seconds: Option<f64>) -> Result<Option<u64>> {
+    match seconds {
+        Some(..0.0) => Err(Error::rejected(format!("`{field}` cannot be negative."))),
+        _ => Ok(seconds.map(|seconds| (seconds * 1000.0) as u64)),
+    }
+}
+
 impl Agents {
     async fn run(self, caller: &Caller) -> Result {
         caller.actions.agents().await
@@ -160,29 +191,28 @@ impl Status {
 
 impl Send {
     async fn run(self, caller: &Caller) -> Result {
-        let Self { to, summary, body, thread, reply_to, intent, tier } = self;
+        let Self { to, summary, body, thread, reply_to, intent, tier, delay_seconds, attachments } = self;
         if to.is_none() && reply_to.is_none() {
             return Err(Error::rejected("`to` is required, unless `reply_to` is given."));
         }
-        let (to, summary, break_loops) = (to.as_deref().map(recipients), Some(summary), Some(true));
-        caller
-            .actions
-            .send(MessagesSend { to, summary, body, thread, reply_to, intent, tier, break_loops, ..Default::default() })
-            .await
+        let (to, summary) = (to.as_deref().map(recipients), Some(summary));
+        let delay_ms = milliseconds("delay_seconds", delay_seconds)?;
+        let send = MessagesSend { to, summary, body, thread, reply_to, intent, tier, ..Default::default() };
+        caller.actions.send(MessagesSend { delay_ms, attachments, break_loops: Some(true), ..send }).await
+    }
+}
+
+impl Withdraw {
+    async fn run(self, caller: &Caller) -> Result {
+        caller.actions.withdraw(&self.id).await
     }
 }
 
 impl Mail {
     async fn run(self, caller: &Caller) -> Result {
-        let wait_ms = (self.wait_seconds.unwrap_or(0.0).clamp(0.0, MAX_WAIT_SECONDS) * 1000.0) as u64;
-        let is_in_server = caller.is_in_server;
+        let (wait_ms, is_in_server) = (wait_ms(self.wait_seconds), caller.is_in_server);
         let look = Look { thread: self.thread, wait_ms, is_in_server, budget: DEFAULT_BUDGET, only_new: false };
-        let mail = caller.actions.mail(&look);
-        if wait_ms == 0 {
-            return mail.await;
-        }
-        let left = || Err(Error::new(Code::Unavailable, "The wait was given up, since the input was closed."));
-        until(caller.leaves(), mail).await.unwrap_or_else(left)
+        caller.waiting(wait_ms, caller.actions.mail(&look)).await
     }
 }
 
@@ -218,22 +248,5 @@ impl Respond {
     async fn run(self, caller: &Caller) -> Result {
         let Self { thread, accept, summary } = self;
         caller.actions.handoff_respond(wire::HandoffRespond { thread, accept, summary, ..Default::default() }).await
-    }
-}
-
-impl Delegate {
-    async fn run(self, caller: &Caller) -> Result {
-        let Self { to, summary, body, thread, deadline_seconds } = self;
-        let deadline_ms = deadline_seconds.map(|seconds| (seconds * 1000.0) as u64);
-        caller
-            .actions
-            .delegate(delegation::Delegate { to, summary, body, thread, deadline_ms, ..Default::default() })
-            .await
-    }
-}
-
-impl Finish {
-    async fn run(self, caller: &Caller) -> Result {
-        caller.actions.finish(&self.run, self.outcome, self.text.unwrap_or_default()).await
     }
 }

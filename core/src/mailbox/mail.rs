@@ -155,16 +155,20 @@ fn body_of(row: &Members, has_sender: bool) -> String {
     body
 }
 
-/// A name is quoted, so that it cannot pass for a line of its own. `None` if the field has some other shape.
+/// `None` if the field has some other shape.
 fn attachment_lines(row: &Members) -> Option<String> {
     let mut lines = String::new();
     for file in row.read::<Vec<&RawValue>>("attachments")? {
         let file: Members = serde_json::from_str(file.get()).ok()?;
         let (name, size, id) = (file.read::<String>("name")?, file.read::<u64>("size")?, file.read::<String>("id")?);
-        let line = format!("Attachment: {} ({size} bytes) id={id}", to_text(&name));
-        lines.extend(["\n", &on_one_line(&line)]);
+        lines.extend(["\n", &attachment_line(&name, size, &id)]);
     }
     Some(lines)
+}
+
+/// The name is quoted, so that it cannot pass for a line of its own.
+pub fn attachment_line(name: &str, size: u64, id: &str) -> String {
+    on_one_line(&format!("Attachment: {} ({size} bytes) id={id}", to_text(name)))
 }
 
 fn on_one_line(text: &str) -> String {

@@ -28,7 +28,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use activity::Activity;
 pub use batch::{Batch, BatchDelivery};
 use futures_util::lock::Mutex as AsyncMutex;
-pub use mail::Mail;
+pub use mail::{Mail, attachment_line};
 use pause::Pause;
 use pull::Pulling;
 use window::Window;

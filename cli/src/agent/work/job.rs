@@ -1,12 +1,11 @@
 //! The program at work on one run.
 
-use std::ffi::OsString;
 use std::future::pending;
 use std::io;
 use std::process::Stdio;
 
 use anyhow::{Result, anyhow};
-use sortroom::wire::Message;
+use sortroom::delegation::Setback;
 use sortroom_core::postoffice::MAX_BODY_BYTES;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
@@ -15,6 +14,9 @@ use super::guard::Guard;
 
 /// How much of the end of standard error becomes the reason for a failure.
 const REASON_BYTES: usize = 2000;
+/// `EX_TEMPFAIL`, by which a program asks to be run again later.
+const TRY_LATER_STATUS: i32 = 75;
+const TRY_LATER_MS: u64 = 30_000;
 const STRAGGLER_GRACE: std::time::Duration = std::time::Duration::from_secs(1);
 
 /// A running program. Dropping it kills the program, and on Unix all that it started.
@@ -25,11 +27,8 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn start(program: &[OsString], request: &Message) -> io::Result<Self> {
-        let mut command = Command::new(&program[0]);
-        command.args(&program[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env("SORTROOM_RUN", &request.id).env("SORTROOM_THREAD", &request.thread);
-        command.env("SORTROOM_FROM", request.from.as_deref().unwrap_or("system"));
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a group of its own it does not get the terminal's Ctrl-C, which would fail a run that should be given back.
         #[cfg(unix)]
         command.process_group(0);
@@ -39,7 +38,7 @@ impl Job {
         Ok(Self { guard, child })
     }
 
-    pub async fn answer(mut self, input: String) -> Result<String> {
+    pub async fn answer(mut self, input: String) -> Result<String, Setback> {
         let pipes = (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take());
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
         let feed = async move {
@@ -60,8 +59,11 @@ impl Job {
         };
         let status = self.child.wait().await?;
         self.guard.dismiss();
-        anyhow::ensure!(status.success(), "{}", format!("The program ended with {status}. {complaint}").trim_end());
-        Ok(answer)
+        match status.code() {
+            Some(0) => Ok(answer),
+            Some(TRY_LATER_STATUS) => Err(Setback::RetryLater(TRY_LATER_MS)),
+            _ => Err(format!("The program ended with {status}. {complaint}").trim_end().into()),
+        }
     }
 }
 
