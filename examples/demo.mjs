@@ -27,18 +27,27 @@ function start(label, [command, ...args], variables = {}) {
   return { child, firstLine: once(lines, 'line'), ended: once(child, 'close') };
 }
 
-function agent(name, file) {
+function agent(name, file, ...args) {
   const path = fileURLToPath(new URL(file, import.meta.url));
   const [language, ...command] = file.endsWith('.ts')
     ? ['TypeScript', 'node', '--import', 'tsx']
     : ['Python', 'python'];
-  return start(`${name} (${language})`, [...command, path], { SORTROOM_AGENT: name });
+  return start(`${name} (${language})`, [...command, path, ...args], { SORTROOM_AGENT: name });
 }
+
+async function kill({ child, ended }, what) {
+  child.kill('SIGKILL');
+  await ended;
+  console.log(`  ${'kill -9'.padEnd(26)}${what}`);
+}
+
+const command = (name, ...args) => start(`${name}: sortroom ${args[0]}`, ['sortroom', ...args, '--as', name]).ended;
+const runsFor = (name) => JSON.parse(execFileSync('sortroom', ['status', '--json', '--as', name], { env })).assigned;
 
 console.log('\nA post office starts.');
 const [listening] = await start('sortroom serve', ['sortroom', 'serve', '--listen', '127.0.0.1:0']).firstLine;
 env.SORTROOM_URL = listening.split(' ').at(-1);
-for (const name of ['planner', 'engineer', 'chat', 'researcher']) {
+for (const name of ['planner', 'engineer', 'chat', 'researcher', 'editor', 'reader', 'human']) {
   execFileSync('sortroom', ['token', 'issue', name, '--save'], { env });
 }
 
@@ -50,10 +59,22 @@ const chat = agent('chat', 'orchestrator.ts');
 const doomed = agent('researcher', 'worker.py');
 await doomed.firstLine;
 await sleep(300);
-doomed.child.kill('SIGKILL');
-console.log(`  ${'kill -9'.padEnd(26)}the worker dies, and another starts`);
-agent('researcher', 'worker.py');
+await kill(doomed, 'the worker dies, and another starts');
+const heir = agent('researcher', 'worker.py');
 await chat.ended;
+heir.child.kill('SIGKILL');
+await heir.ended;
+
+console.log('\nA pipeline fans out, meets a rate limit and asks a person. It is killed, and asks nobody twice.');
+agent('researcher', 'researcher.py');
+const editor = agent('editor', 'pipeline.ts');
+const reader = agent('reader', 'pipeline.ts', 'tides, eclipses, comets');
+while (runsFor('human').length === 0) await sleep(100);
+await command('editor', 'status');
+await kill(editor, 'the editor dies while the person thinks, and its twin in Python starts');
+agent('editor', 'pipeline.py');
+await command('human', 'finish', runsFor('human')[0].id, 'yes');
+await reader.ended;
 
 console.log('\nNothing was lost.');
 process.exit(0);
