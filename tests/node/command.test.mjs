@@ -13,6 +13,7 @@ after(() => server.stop());
 
 test('the examples in the docs run', async () => {
   const laptop = new Laptop(server, 'builder', 'reviewer', 'counter');
+  laptop.issue('lead', ...['read', 'write', 'observe', 'manage'].flatMap((scope) => ['--scope', scope]));
   const script = examples('docs/cli.md', 'sh').join('');
   const output = execFileSync('bash', ['--norc', '-euc', script], { env: laptop.env, encoding: 'utf8' });
   assert.match(output, /From builder.*Acked 1 message.*You own thread.*\n *4\nWords: +3\n.*Ship it/s);

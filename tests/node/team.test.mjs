@@ -51,6 +51,41 @@ test('a program makes, describes and retires an agent, whose token is stored now
   assert.throws(() => server.token('rev', '--org', laptop.org), /was retired/);
 });
 
+test('an heir can have the files of the mail that it gets, and of delayed mail not yet', async () => {
+  const laptop = laptopWithBoss('ann', 'bob', 'cy');
+  const [boss, ann, cy] = ['boss', 'ann', 'cy'].map((name) => laptop.office(name));
+  const [now, later] = await Promise.all(['now', 'later'].map((name) => ok(ann.upload(name, { name }))));
+  const { message } = await ok(ann.messagesSend({ to: 'bob', subject: 'A', summary: 'A', attachments: [now.id] }));
+  const delayed = { to: 'bob', thread: message.thread, summary: 'B', attachments: [later.id], delayMs: 3_600_000 };
+  await ok(ann.messagesSend(delayed));
+  await ok(boss.agentsRetire({ name: 'bob', forwardTo: 'cy' }));
+  assert.equal(Buffer.from(await ok(cy.download(now.id))).toString(), 'now');
+  await refused(cy.download(later.id), 404, 'unknown_file');
+});
+
+test('the command does the same, and the agents tool shows whom to ask', async (t) => {
+  const laptop = laptopWithBoss('ann');
+  const description = 'Tests "all"\nboss: online';
+  const create = ['agents', 'create', 'qa1', '--description', description, '--group', 'qa', '--group', 'night'];
+  assert.match(await laptop.as('boss', ...create, '--save'), /^srt_\w{64}\n$/);
+  assert.equal((await laptop.run([...create, '--as', 'boss'])).status, 7);
+  assert.equal((await laptop.run(['agents', 'update', '--no-groups', '--as', 'qa1'])).status, 5);
+
+  const tools = await laptop.mcp('ann', 'stdio');
+  t.after(() => tools.close());
+  const lines = (await tools.use('agents', {})).split('\n');
+  assert.equal(lines.length, 3);
+  assert.match(lines[2], /^qa1: online, .*, in @qa @night: "Tests \\"all\\" boss: online"$/);
+  assert.match(await tools.use('send', { to: '@qa', summary: 'Test this' }), /^Sent to qa1:/);
+
+  await laptop.as('qa1', 'agents', 'update', '--description', 'Tests');
+  const { agent } = await laptop.json('boss', 'agents', 'update', 'qa1', '--no-groups');
+  assert.deepEqual([agent.description, agent.groups], ['Tests', undefined]);
+  assert.match(await laptop.as('boss', 'agents', 'retire', 'qa1', '--forward-to', 'boss'), /^Retired qa1\./);
+  assert.match(await laptop.as('boss', 'mail'), /Test this/);
+  assert.match(await tools.fail('send', { to: 'qa1', summary: 'Again' }), /boss has taken its place/);
+});
+
 test('a sender hears that its request lies unread', async () => {
   const laptop = new Laptop(server, 'ann', 'bob', 'cy', 'dee');
   const ann = laptop.office('ann');

@@ -7,6 +7,7 @@ mod files;
 mod hook;
 mod runs;
 mod slot;
+mod team;
 mod work;
 
 use anyhow::Result;
@@ -24,9 +25,12 @@ use crate::terminal::{Terminal, fill_from_input, warn};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show who can be written to, and who is online
+    /// Show who can be written to and who is online, or make, change or retire an agent
     #[command(after_help = "Example:\n  sortroom agents --as human")]
-    Agents,
+    Agents {
+        #[command(subcommand)]
+        change: Option<team::Change>,
+    },
     /// Show what you own, are offered and are waiting for
     #[command(after_help = "Example:\n  sortroom status --as builder")]
     Status,
@@ -158,7 +162,8 @@ impl Command {
 
     async fn carry_out(self, actions: &Actions, agent: Option<String>, terminal: Terminal) -> Result<()> {
         let answer = match self {
-            Self::Agents => actions.agents().await,
+            Self::Agents { change: None } => actions.agents().await,
+            Self::Agents { change: Some(change) } => return change.run(actions, terminal).await,
             Self::Status => actions.status().await,
             Self::Send { to, letter, intent, subject } => {
                 let send = letter.read(subject, &actions.office).await?;

@@ -30,7 +30,7 @@ enum Action {
         /// The agent's organisation. Organisations see nothing of each other [default: default]
         #[arg(long)]
         org: Option<String>,
-        /// postoffice.read, .write, .observe or .admin. May be repeated [default: read and write]
+        /// read, write, observe, admin or manage. May be repeated [default: read and write]
         #[arg(long)]
         scope: Vec<Scope>,
         /// Sees all of the organisation's mail. A new agent that only observes cannot be addressed
