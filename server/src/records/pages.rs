@@ -96,6 +96,7 @@ impl Records {
             }),
             listing => self.rows.messages.get(&key)?.as_ref().is_some_and(|message| {
                 let status = match (listing, &message.run) {
+                    (Listing::Runs, _) if query.is_delivered && message.is_delayed => return false,
                     (Listing::Runs, Some(run)) if query.parent.is_none() || query.parent == run.parent => {
                         run.status as u8
                     }

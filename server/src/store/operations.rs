@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Bytes;
 use sortroom_core::json::to_text;
-use sortroom_core::postoffice::wire::{MessageStatus, Tier};
+use sortroom_core::postoffice::wire::{MessageStatus, RunStatus, Tier};
 
 use super::agent::Agent;
 use super::feed::*;
@@ -98,6 +98,8 @@ pub struct Query {
     pub tier: Option<Tier>,
     /// Only for runs.
     pub parent: Option<Key>,
+    /// Only for runs: leaves out those whose request is delayed.
+    pub is_delivered: bool,
     pub above: Key,
     pub below: Key,
     pub newest_first: bool,
@@ -119,6 +121,7 @@ impl Query {
             statuses,
             tier: None,
             parent: None,
+            is_delivered: false,
             above,
             below,
             newest_first: false,
@@ -132,6 +135,14 @@ impl Query {
         let eighth = if let Listing::FreeRuns(now) = self.listing { Some(now) } else { self.parent };
         let (tier, limit) = (self.tier.map(|tier| tier as i64), self.limit as i64);
         [Some(above), Some(below), thread, sender, recipient, tier, Some(org_of(above)), eighth, Some(limit)]
+    }
+
+    /// The SQL for `is_delivered`, which is the same for every store.
+    pub(super) fn delivery_condition(&self, status: u8) -> &'static str {
+        match self.is_delivered && status == RunStatus::Started as u8 {
+            true => " AND (due_at IS NULL OR (SELECT delayed_tier FROM messages WHERE key = runs.key) IS NULL)",
+            false => "",
+        }
     }
 
     pub fn has_status(&self, status: u8) -> bool {

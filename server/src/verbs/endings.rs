@@ -181,13 +181,13 @@ impl OpenRun {
         told
     }
 
-    /// The key of its request, which is no longer delayed.
+    /// The key of its request. One that never fell due is filed with its sender's mail, since nobody else is to have it.
     fn leave_delay(&self, records: &mut Records) -> Key {
-        let Message { id, origin, recipient, is_delayed, ref doc, .. } = self.request;
+        let Message { id, origin, sender, is_delayed, ref doc, .. } = self.request;
         if self.run.due_at.is_some() {
             records.clear_alarm(AlarmKey(origin, if is_delayed { Chore::Deliver } else { Chore::Resume }));
         }
-        if is_delayed { records.move_message(id.key, recipient, doc.clone()) } else { id.key }
+        if is_delayed { records.move_message(id.key, sender, doc.clone()) } else { id.key }
     }
 
     fn tell_tree(&self, records: &mut Records, outcome: Outcome) {

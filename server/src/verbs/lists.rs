@@ -58,7 +58,8 @@ impl Verbs<'_> {
         self.list("runs", &entries, rows_asked(list.limit), |(_, key)| {
             let request = records.message(key)?;
             let run = request.run.as_deref().filter(|run| run.stage() == Some(list.stage))?;
-            let is_shown = parties.admit(request.sender, |agent| agent == request.recipient);
+            let is_shown = parties.admit(request.sender, |agent| agent == request.recipient)
+                && !(request.is_delayed && parties.either.is_some_and(|me| me != request.sender));
             is_shown.then(|| to_text(&views::run(records, request, run, false)))
         })
     }

@@ -228,6 +228,7 @@ impl Verbs<'_> {
             statuses,
             tier: read.tier,
             parent,
+            is_delivered: false,
             above,
             below,
             newest_first,
@@ -248,7 +249,8 @@ impl Verbs<'_> {
             }
         }
         let from_me = (asked.sender.or(me) == me).then_some(Query { sender: me, ..asked });
-        let to_me = (asked.recipient.or(me) == me).then_some(Query { recipient: me, ..asked });
+        let delivered = Query { is_delivered: asked.listing == Listing::Runs, ..asked };
+        let to_me = (asked.recipient.or(me) == me).then_some(Query { recipient: me, ..delivered });
         let is_given_to_me = |run| self.records.run(run).is_some_and(|(request, _)| Some(request.recipient) == me);
         Ok(match (read.r#box, asked.listing) {
             (Some(MailBox::All), _) => vec![asked],
@@ -257,7 +259,7 @@ impl Verbs<'_> {
                 if self.thread(text).is_ok_and(|thread| !self.may_read(thread)) {
                     return Err(unknown_thread(text));
                 }
-                vec![asked]
+                vec![delivered]
             }
             (None, Listing::Messages) if read.order == Some(Order::Tier) => {
                 to_me.into_iter().flat_map(by_tier).collect()

@@ -60,8 +60,9 @@ impl Verbs<'_> {
 
     /// A stranger is not told that the run exists.
     pub(super) fn visible_run(&self, id: &str, sees_all: bool) -> Result<(&Message, &Run), Refusal> {
-        let is_visible =
-            |request: &&Message| sees_all || self.stands_for(request.sender) || self.stands_for(request.recipient);
+        let is_visible = |request: &&Message| {
+            sees_all || self.stands_for(request.sender) || !request.is_delayed && self.stands_for(request.recipient)
+        };
         let request = self.records.find_message(self.caller.org, id).filter(is_visible);
         request
             .and_then(|request| Some((request, request.run.as_deref()?)))

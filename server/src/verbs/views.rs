@@ -46,6 +46,7 @@ pub fn handoff(records: &Records, handoff: &Handoff) -> wire::Handoff {
 #[derive(Default, Deserialize)]
 pub struct Asked {
     thread: String,
+    to: String,
     pub summary: String,
     pub meta: Option<Json>,
     pub traceparent: Option<String>,
@@ -61,14 +62,14 @@ impl Asked {
 }
 
 pub fn run(records: &Records, request: &Message, run: &Run, with_text: bool) -> wire::Run {
-    let (Asked { thread, summary, meta, created_at, parent, tier, .. }, details) =
+    let (Asked { thread, to, summary, meta, created_at, parent, tier, .. }, details) =
         (Asked::in_request(request), &run.details);
     let text = || records.body(run.text).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     wire::Run {
         id: request.known_id().to_string(),
         thread,
         from: records.name_of(request.sender).into(),
-        to: records.name_of(request.recipient).into(),
+        to,
         summary,
         status: run.status,
         created_at,

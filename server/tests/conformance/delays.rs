@@ -96,6 +96,14 @@ fn a_delayed_run_is_taken_when_it_is_due_and_its_deadline_counts_from_then() {
         [(); 2].map(|()| office.sent("ann", with(delegation(&thread, 900), json!({"delay_ms": 2000}))));
     office.ok("ann", json!({"verb": "messages.withdraw", "message": withdrawn}));
     assert_eq!(office.run(&withdrawn)["status"], "cancelled");
+    assert_eq!(office.run(&withdrawn)["to"], "bob");
+    for view in [json!({"view": "runs"}), json!({"status": "acked"}), json!({"box": "received"})] {
+        let page = read(&mut office, "bob", view);
+        assert_eq!(page.get("runs").or(page.get("messages")), Some(&json!([])));
+    }
+    assert_eq!(office.refusal("bob", json!({"verb": "runs.watch", "run": run})), "404 unknown_run");
+    assert_eq!(office.ok("bob", json!({"verb": "runs.list", "stage": "delayed"}))["runs"], json!([]));
+    assert_eq!(read(&mut office, "ann", json!({"view": "runs", "status": "started"}))["runs"][0]["id"], run);
     office.pass(1999);
     assert_eq!((office.take_run("bob"), office.run(&run)["stage"].take()), (Value::Null, json!("delayed")));
     office.pass(1);

@@ -144,7 +144,8 @@ fn open_runs_are_listed_by_stage_past_any_number_of_others() {
         office.ok("cy", json!({"verb": "messages.read", "lease_ms": 9000, "limit": 100}));
     }
     for (stage, run) in [("waiting", waiting), ("working", working), ("delayed", delayed), ("queued", child)] {
-        for (agent, more) in [("bob", json!({})), ("observer", json!({"to": "bob"}))] {
+        let party = if stage == "delayed" { "ann" } else { "bob" };
+        for (agent, more) in [(party, json!({})), ("observer", json!({"to": "bob"}))] {
             let rows = listed(&mut office, agent, "runs", with(json!({"stage": stage}), more));
             assert_eq!(json!(picked(&rows, "/id")), json!([run]), "{stage} for {agent}");
         }

@@ -38,7 +38,8 @@ fn ranges(query: &Query) -> Vec<String> {
     // Runs and offers, filtered by thread and by an agent, walk the thread's.
     let by_status = |table: &str, count: usize| {
         let indexed = if query.thread.is_some() { 1 } else { columns.len() };
-        let conditions = |status| format!("{} AND status = {status}", filters(indexed));
+        let conditions =
+            |status| format!("{} AND status = {status}{}", filters(indexed), query.delivery_condition(status));
         statuses(count).map(|status| range("key", indexed + 1, table, "$1", &conditions(status))).collect()
     };
     let tier = if query.tier.is_some() { " AND tier + 0 = $6" } else { "" };

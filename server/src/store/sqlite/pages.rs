@@ -26,7 +26,7 @@ fn ranges(query: &Query) -> Vec<String> {
         let (table, statuses) = (table_with_index(table, thread, sender, recipient), 0..count as u8);
         statuses
             .filter(|status| query.has_status(*status))
-            .map(|status| range(&table, &format!(" AND status = {status}")))
+            .map(|status| range(&table, &format!(" AND status = {status}{}", query.delivery_condition(status))))
             .collect()
     };
     match query.listing {
