@@ -150,6 +150,19 @@ export type MessagesAck = {
   message: string;
 };
 
+export type MessagesSearch = {
+  /** Any text. Every word of it must match, whatever its case or accents. */
+  query: string;
+  thread?: string | null | undefined;
+  /** A sender's name, or `system` for the post office's own notices. */
+  from?: string | null | undefined;
+  to?: string | null | undefined;
+  /** Default 25. More than 100 counts as 100. */
+  limit?: number | null | undefined;
+  /** The `cursor` of the page before. */
+  after?: string | null | undefined;
+};
+
 export type HandoffRequest = {
   thread: string;
   /** Default: the thread's other participants. */
@@ -396,6 +409,8 @@ export type Message = {
   /** The retired agent that it was first sent to. */
   forwarded_from?: string;
   attachments?: Array<Attachment>;
+  /** In a search, which leaves out `body`: the text around the first match, on one line. */
+  snippet?: string;
 };
 
 export type Intent = "inform" | "request" | "respond" | "handoff_request" | "handoff_respond";

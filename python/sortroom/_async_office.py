@@ -78,6 +78,10 @@ class AsyncPostOffice(BaseOffice):
         """Says that these messages have been dealt with. A second ack changes nothing."""
         return cast(AckReply, await run_async(self._office.start_operation, "ack", ids_json(ids)))
 
+    async def messages_search(self, **fields: Unpack[wire.MessagesSearch]) -> wire.MessagesPage:
+        """The messages that the caller may read and that have every word of ``query``, newest first."""
+        return cast(wire.MessagesPage, await self.call("messages.search", fields))
+
     async def history(self, thread: str, *, budget: int | None = None) -> str:
         """A thread as a digest in time order. If it is longer than ``budget`` (default 8,000), the newest is kept."""
         return cast(str, await self._operate("history", {"thread": thread, "budget": budget}))

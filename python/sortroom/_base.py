@@ -17,6 +17,7 @@ Verb: TypeAlias = Literal[
     "messages.ack",
     "handoff.request",
     "handoff.respond",
+    "messages.search",
     "messages.withdraw",
     "runs.progress",
     "runs.retry",

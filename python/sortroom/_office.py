@@ -75,6 +75,10 @@ class PostOffice(BaseOffice):
         """Says that these messages have been dealt with. A second ack changes nothing."""
         return cast(AckReply, run_blocking(self._office.start_operation, "ack", ids_json(ids)))
 
+    def messages_search(self, **fields: Unpack[wire.MessagesSearch]) -> wire.MessagesPage:
+        """The messages that the caller may read and that have every word of ``query``, newest first."""
+        return cast(wire.MessagesPage, self.call("messages.search", fields))
+
     def history(self, thread: str, *, budget: int | None = None) -> str:
         """A thread as a digest in time order. If it is longer than ``budget`` (default 8,000), the newest is kept."""
         return cast(str, self._operate("history", {"thread": thread, "budget": budget}))

@@ -183,6 +183,24 @@ class MessagesAck(_MessagesAck, total=False):
     """The keys of `MessagesAck`."""
 
 
+_MessagesSearch = TypedDict("_MessagesSearch", {
+    #: Any text. Every word of it must match, whatever its case or accents.
+    "query": "str",
+})
+
+
+class MessagesSearch(_MessagesSearch, total=False):
+    """The keys of `MessagesSearch`."""
+    thread: str | None
+    #: A sender's name, or `system` for the post office's own notices.
+    from_: str | None
+    to: str | None
+    #: Default 25. More than 100 counts as 100.
+    limit: int | None
+    #: The `cursor` of the page before.
+    after: str | None
+
+
 _HandoffRequest = TypedDict("_HandoffRequest", {
     "thread": "str",
 })
@@ -517,6 +535,8 @@ class Message(_Message, total=False):
     #: The retired agent that it was first sent to.
     forwarded_from: str
     attachments: list[Attachment]
+    #: In a search, which leaves out `body`: the text around the first match, on one line.
+    snippet: str
 
 
 _Attachment = TypedDict("_Attachment", {

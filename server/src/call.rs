@@ -52,6 +52,7 @@ inputs! {
     RunsList(RunsList),
     FailuresList(FailuresList),
     MessagesCount(MessagesCount),
+    MessagesSearch(MessagesSearch),
 }
 
 /// Either one `message`, or some to mark as `read` and then some `messages` to ack.

@@ -20,6 +20,7 @@ mod records;
 mod refusal;
 mod scheduler;
 mod scope;
+mod search;
 mod server;
 pub mod store;
 mod time;

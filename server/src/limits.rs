@@ -37,6 +37,7 @@ pub fn check(input: &Input) -> Check {
             items("groups", groups.as_ref().map_or(0, Vec::len), 32)
         }
         Input::ThreadsList(ThreadsList { limit: Some(0), .. })
+        | Input::MessagesSearch(MessagesSearch { limit: Some(0), .. })
         | Input::RunsList(RunsList { limit: Some(0), .. })
         | Input::FailuresList(FailuresList { limit: Some(0), .. }) => Err("`limit` must be at least 1.".into()),
         Input::MessagesCount(MessagesCount { minutes: Some(minutes) })
@@ -49,6 +50,7 @@ pub fn check(input: &Input) -> Check {
         | Input::RunsList(_)
         | Input::FailuresList(_)
         | Input::MessagesCount(_) => Ok(()),
+        Input::MessagesSearch(search) => bytes("query", Some(&search.query), MAX_BODY_BYTES),
         Input::RunsProgress(progress) => {
             chars("text", Some(&progress.text), MAX_SUMMARY_CHARS)?;
             any_json("data", progress.data.as_ref())

@@ -3,6 +3,7 @@
 //! What is acked or ended stays so, and therefore finding it needs no transaction.
 
 mod files;
+mod search;
 
 use std::time::{Duration, Instant};
 
@@ -109,6 +110,9 @@ impl Admin<'_> {
             match self.prune_files(head.last_key, cutoff, now, dry_run.then_some(&as_if_pruned))? {
                 0 => {}
                 count => *pruned.files.get_or_insert(0) += count,
+            }
+            if !dry_run {
+                self.prune_index(org, now)?;
             }
             progress.done = before + head.last_key.abs_diff(org);
             report(progress);

@@ -49,6 +49,7 @@ impl Refusal {
             Verb::ThreadsOpen => "thread_rejected",
             Verb::MessagesSend | Verb::MessagesWithdraw => "message_rejected",
             Verb::MessagesRead => "read_rejected",
+            Verb::MessagesSearch => "search_rejected",
             Verb::MessagesAck => "ack_rejected",
             Verb::HandoffRequest | Verb::HandoffRespond => "handoff_rejected",
             Verb::RunsProgress | Verb::RunsRetry | Verb::RunsAttach | Verb::RunsWatch => "run_rejected",

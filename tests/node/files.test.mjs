@@ -197,3 +197,13 @@ test("the manual's example", async () => {
   const index = examples('docs/client.md', 'js').findIndex((code) => code.includes('office.upload'));
   assert.equal(await runExample('docs/client.md', 'js', { index, env }), 'build.log All green\n');
 });
+
+test('an upload that stands still is given up', async (t) => {
+  const own = await Server.start({ args: ['--idle-timeout', '1s'] });
+  t.after(() => own.stop());
+  const headers = { authorization: `Bearer ${own.token('ann')}` };
+  const request = http.request(`${own.url}/agents/files`, { method: 'POST', headers });
+  request.write(new Uint8Array(PIECE + 1));
+  assert.equal((await once(request, 'response'))[0].statusCode, 408);
+  request.destroy();
+});

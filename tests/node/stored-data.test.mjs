@@ -38,6 +38,15 @@ for (const version of versionsWith(`${store}.sql`)) {
     for (const { as, request, status, body } of replies) assertHolds(await server.post(as, request), { status, body });
 
     const [boss, worker] = ['boss', 'worker'].map((token) => new PostOffice({ url: server.url, token }));
+    const sent = await readAll(boss, { box: 'sent' });
+    for (const { id, summary } of sent) {
+      const { messages } = await ok(boss.messagesSearch({ query: summary, limit: 100 }));
+      assert.ok(
+        messages.some((message) => message.id === id),
+        summary,
+      );
+    }
+    assert.ok(sent.length > 0);
     const [free, ...others] = (await ok(worker.messagesRead({ lease_ms: 60_000 }))).messages;
     assert.deepEqual(others, []);
     const { message } = await ok(worker.messagesSend({ reply_to: free.id, outcome: 'delivered', body: 'At last' }));

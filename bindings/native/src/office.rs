@@ -85,6 +85,11 @@ impl PostOffice {
         sortroom_core::history::digest(&self.client, thread, budget).await
     }
 
+    /// The messages that the caller may read and that have every word of the query, newest first.
+    pub async fn messages_search(&self, input: &MessagesSearch) -> Result<MessagesPage, Error> {
+        self.client.ask(Verb::MessagesSearch, input).await
+    }
+
     pub async fn messages_ack(&self, input: &MessagesAck) -> Result<MessageReply, Error> {
         self.client.ask(Verb::MessagesAck, input).await
     }

@@ -63,6 +63,8 @@ async fn every_reply_fits_its_type() {
     let sent = ann.messages_send(&send).await.unwrap().message;
     assert_eq!(ann.agents_list(&AgentsList { stats: Some(true) }).await.unwrap().agents[1].unacked, Some(1));
     assert_eq!(bob.messages_read(&Default::default()).await.unwrap().messages, std::slice::from_ref(&sent));
+    let found = bob.messages_search(&MessagesSearch { query: "hello".into(), ..Default::default() }).await.unwrap();
+    assert_eq!((&found.messages[0].id, found.messages[0].snippet.as_deref()), (&sent.id, Some("Hello")));
     assert_eq!(bob.messages_ack(&MessagesAck { message: sent.id }).await.unwrap().message.status, MessageStatus::Acked);
     ann.handoff_request(&HandoffRequest { thread: thread.clone(), ..Default::default() }).await.unwrap();
     let accepted = bob.handoff_respond(&HandoffRespond { thread, accept: true, ..Default::default() }).await.unwrap();

@@ -92,7 +92,7 @@ records! {
         tier: Tier, body: String, meta: Json, reply_to: String, deadline_ms: u64, deadline_at: String,
         outcome: Outcome, agent: String, handoff: String, lease: String, attempts: u32, retries: u32, retried: u32,
         deliver_at: String, parent: String, traceparent: String, attachments: Vec<Attachment>, notify_after_ms: u64,
-        forwarded_from: String
+        forwarded_from: String, snippet: String
     };
     Attachment { id: String, name: String, r#type: String, size: u64 };
     Thread {

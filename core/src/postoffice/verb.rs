@@ -52,6 +52,7 @@ verbs! {
     RunsList = "runs.list", Reads;
     FailuresList = "failures.list", Reads;
     MessagesCount = "messages.count", Reads;
+    MessagesSearch = "messages.search", Reads;
 }
 
 impl Verb {

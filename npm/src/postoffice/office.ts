@@ -24,6 +24,7 @@ import {
 type Result<Reply, Throws> = Promise<Reply | ([Throws] extends [true] ? never : PostOfficeError)>;
 type Verb =
   | PostOfficeVerb
+  | 'messages.search'
   | 'agents.create'
   | 'agents.update'
   | 'agents.retire'
@@ -114,6 +115,11 @@ export class PostOffice<Throws extends boolean = false> {
   /** Says that these messages have been dealt with. A second ack changes nothing. */
   ack(...ids: string[]): Result<{ acked: number }, Throws> {
     return this.#result(this.#connection.ack(ids));
+  }
+
+  /** The messages that the caller may read and that have every word of `query`, newest first, each with a `snippet`. */
+  messagesSearch(input: wire.MessagesSearch, options?: CallOptions): Result<wire.MessagesPage, Throws> {
+    return this.#call('messages.search', input, options);
   }
 
   /** A thread as a digest in time order. If it is longer than `budget` (default 8,000), the newest part is kept. */

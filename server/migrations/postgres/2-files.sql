@@ -24,4 +24,4 @@ CREATE TABLE carriers (
   PRIMARY KEY (origin, by_run, file)
 );
 -- The zero keeps the planner from looking for a file in the primary key.
-CREATE INDEX carriers_by_file ON carriers ((file + 0), thread);
+CREATE INDEX carriers_by_file ON carriers ((file - 0), thread);

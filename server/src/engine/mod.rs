@@ -8,6 +8,7 @@ mod group;
 mod job;
 mod lease_timers;
 mod queue;
+mod searches;
 mod upkeep;
 mod waiting;
 
@@ -17,6 +18,7 @@ pub use job::Job;
 pub(crate) use job::{Content, Hold, Outgoing, Route};
 use lease_timers::LeaseTimers;
 use queue::{Queue, Task};
+use searches::Searches;
 use sortroom_core::postoffice::MAX_WAIT_MS;
 use upkeep::Schedule;
 use waiting::Waiting;
@@ -40,6 +42,7 @@ pub struct Engine {
     callers: Callers,
     queue: Queue,
     waiting: Waiting,
+    searches: Searches,
     timers: LeaseTimers,
     schedule: Schedule,
     counts: CallCounts,
@@ -62,6 +65,7 @@ impl Engine {
             callers: Callers::default(),
             queue: Queue::default(),
             waiting: Waiting::default(),
+            searches: Searches::default(),
             timers: LeaseTimers::default(),
             schedule: Schedule::default(),
             counts: CallCounts::default(),
@@ -118,16 +122,19 @@ impl Engine {
         self.admit(jobs, now);
         self.probe(probes, now);
 
-        let tasks: Vec<Task> =
+        let mut tasks: Vec<Task> =
             self.queue.take_group().into_iter().filter_map(|task| self.begin_task(task, now)).collect();
+        self.searches.take_from(&mut tasks, now);
         let mut orgs: Vec<Key> = tasks.iter().map(|task| task.caller.org).collect();
         orgs.sort_unstable();
         orgs.dedup();
         self.transact(orgs.clone(), tasks, now, |_, _| Ok(()));
         self.tidy_up(&orgs, now);
+        self.take_search_step(now);
 
         let dues = [
             self.waiting.next_expiry(),
+            self.searches.next_due(now),
             self.timers.next_due(now).filter(|_| self.is_in_touch),
             (!self.queue.is_empty()).then_some(now.steady),
         ];

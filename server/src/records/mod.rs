@@ -316,6 +316,11 @@ impl Records {
         *self.current.stamps.entry(org).or_insert(drawn)
     }
 
+    /// Each organisation that this server has served, and its last key as last seen.
+    pub fn last_keys(&self) -> impl Iterator<Item = (Key, Key)> {
+        self.orgs.iter().map(|(org, state)| (*org, state.head.last_key))
+    }
+
     /// The changes, for a write in the organisation that `key` belongs to.
     pub fn changes(&mut self, key: Key) -> &mut Changes {
         self.current.changed_orgs.insert(org_of(key));

@@ -7,6 +7,7 @@ mod operations;
 mod postgres;
 mod rows;
 mod run;
+mod search;
 mod sqlite;
 
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -19,6 +20,7 @@ pub use operations::*;
 pub use postgres::Postgres;
 pub use rows::*;
 pub use run::*;
+pub use search::*;
 pub use sqlite::{Sqlite, backup};
 
 pub use crate::id::{Id, Key};
@@ -84,6 +86,8 @@ pub trait Store: Send {
     fn news(&mut self, may_ask: bool) -> StoreResult<News>;
     /// Up to `limit` each of the runs, offers and alarms that are due by `horizon`. Leases are listed only if wanted.
     fn due(&mut self, horizon: i64, limit: usize, with_leases: bool) -> StoreResult<Due>;
+
+    fn search(&mut self) -> &mut dyn SearchStore;
 
     fn orgs(&mut self) -> StoreResult<Vec<Org>>;
     /// Those with these hashes, or else all.

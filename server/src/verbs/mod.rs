@@ -18,6 +18,7 @@ mod loops;
 mod message;
 mod read;
 mod runs;
+mod search;
 mod send;
 mod succession;
 mod team;
@@ -28,6 +29,7 @@ pub use alarms::ring;
 pub use endings::{fail_if_overdue, lapse};
 pub use files::{Description, FileCall, FileStep, StepResult, delete_pieces, delete_unless_carried};
 pub use handoff::expire_if_overdue;
+pub use search::Search;
 use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Verb;
 use sortroom_core::postoffice::wire::{ThreadReply, ThreadsOpen};
@@ -135,6 +137,10 @@ impl Verbs<'_> {
         let (json, sent) = match &call.input {
             Input::AgentsList(list) => return Ok(self.list_agents(list)?.into()),
             Input::MessagesRead(read) => return self.read(read),
+            // The engine takes one that comes alone out of its group.
+            Input::MessagesSearch(_) => {
+                return Err(Refusal::rejected(call.verb, "A search cannot be in a batch.").into());
+            }
             Input::MessagesAck(ack) => return Ok(self.ack(ack)?.into()),
             Input::RunsProgress(progress) => return Ok(self.report_progress(progress)?.into()),
             Input::RunsRetry(retry) => return Ok(self.retry(retry)?.into()),

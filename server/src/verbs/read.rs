@@ -178,6 +178,10 @@ impl Verbs<'_> {
         }
     }
 
+    pub(super) fn sender(&self, name: &str) -> Result<Key, Refusal> {
+        if name.eq_ignore_ascii_case("system") { Ok(SYSTEM) } else { self.addressee(name) }
+    }
+
     fn asked(&self, read: &MessagesRead, listing: Listing, after: Key) -> Result<Query, Refusal> {
         if listing == Listing::Threads && (read.from.is_some() || read.to.is_some() || read.status.is_some()) {
             return Err(rejected("Threads have no `from`, `to` or `status` to filter on."));
@@ -203,10 +207,7 @@ impl Verbs<'_> {
             (found, _) => found.map(|thread| thread.id.key),
         });
         let thread = thread.transpose()?;
-        let sender = match read.from.as_deref() {
-            Some(name) if name.eq_ignore_ascii_case("system") => Some(SYSTEM),
-            name => name.map(|name| self.addressee(name)).transpose()?,
-        };
+        let sender = read.from.as_deref().map(|name| self.sender(name)).transpose()?;
         let recipient = read.to.as_deref().map(|name| self.addressee(name)).transpose()?;
         let sees_all = read.r#box == Some(MailBox::All);
         let parent = read
@@ -275,7 +276,7 @@ impl Verbs<'_> {
     }
 
     /// The last row that an earlier page showed, or the organisation's own key before any.
-    fn position(&self, after: Option<&str>, listing: Listing) -> Ruling<Id> {
+    pub(super) fn position(&self, after: Option<&str>, listing: Listing) -> Ruling<Id> {
         let org = self.caller.org;
         let Some(after) = after else { return Ok(Id { key: org, nonce: 0 }) };
         // The nonce catches even a server that was put back from a snapshot along with its database.

@@ -40,6 +40,7 @@ impl Store for Mortal {
         receipt_ages(after: &ReceiptKey, limit: usize) -> StoreResult<Vec<(ReceiptKey, i64)>>;
         ages(table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>>;
         file_ages(after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>>;
+        search() -> &mut dyn SearchStore;
         reclaim() -> StoreResult<bool>;
     }
 }

@@ -27,6 +27,7 @@ fn main() -> anyhow::Result<()> {
         wire::MessagesSend,
         wire::MessagesRead,
         wire::MessagesAck,
+        wire::MessagesSearch,
         wire::HandoffRequest,
         wire::HandoffRespond,
         wire::MessagesWithdraw,

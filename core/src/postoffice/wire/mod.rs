@@ -5,6 +5,7 @@ mod overview;
 mod replies;
 mod rows;
 mod runs;
+mod search;
 mod team;
 
 pub use inputs::*;
@@ -12,6 +13,7 @@ pub use overview::*;
 pub use replies::*;
 pub use rows::*;
 pub use runs::*;
+pub use search::*;
 pub use team::*;
 
 /// Declares structs that cross the wire. Fields after `optional:` are `Option`s that are left out when unset.

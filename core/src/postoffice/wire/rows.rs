@@ -104,6 +104,8 @@ records! {
         /// The retired agent that it was first sent to.
         pub forwarded_from: String,
         pub attachments: Vec<Attachment>,
+        /// In a search, which leaves out `body`: the text around the first match, on one line.
+        pub snippet: String,
     }
 
     pub struct Attachment {

@@ -11,12 +11,13 @@ pub fn files(keys: &[FileKey]) -> Statement {
     Statement::for_all(
         "SELECT place, found.* FROM unnest($1, $2) WITH ORDINALITY AS asked (key, agent, place), LATERAL (
            SELECT key, nonce, uploader, name, type, size, hash, created_at,
-             EXISTS (SELECT FROM carriers WHERE file + 0 = asked.key),
+             EXISTS (SELECT FROM carriers WHERE file - 0 = asked.key),
              CASE WHEN uploader = asked.agent THEN true ELSE EXISTS (
-               SELECT FROM carriers AS c WHERE file + 0 = asked.key
+               SELECT FROM carriers AS c WHERE file - 0 = asked.key
                  AND EXISTS (SELECT FROM participants WHERE thread = c.thread AND agent + 0 = asked.agent OFFSET 0)
                  AND NOT EXISTS (
-                   SELECT FROM messages WHERE key = c.origin AND delayed_tier IS NOT NULL AND sender <> asked.agent OFFSET 0
+                   SELECT FROM messages WHERE key = coalesce((SELECT key FROM messages WHERE origin = c.origin), c.origin)
+                     AND delayed_tier IS NOT NULL AND sender <> asked.agent OFFSET 0
                  )
              ) END
            FROM files WHERE key = asked.key OFFSET 0
@@ -82,7 +83,7 @@ pub fn statements(changes: &FileChanges) -> Vec<Statement> {
 pub fn files_in(store: &mut Postgres, span: [i64; 3]) -> StoreResult<Vec<FileAge>> {
     let sql = "SELECT key, created_at, was_carried = 1, ARRAY(
                  SELECT coalesce((SELECT key FROM messages WHERE origin = c.origin), c.origin)
-                 FROM carriers AS c WHERE file + 0 = files.key
+                 FROM carriers AS c WHERE file - 0 = files.key
                ) FROM files WHERE key > $1 AND key <= $2 ORDER BY key LIMIT $3";
     store.query(Statement::with(sql, span.map(Into::into)), |row| {
         Ok(FileAge { key: row.get()?, created_at: row.get()?, was_carried: row.get()?, carriers: row.get()? })

@@ -20,6 +20,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
             include_str!("../../../migrations/postgres/2-feeds.sql"),
             include_str!("../../../migrations/postgres/2-team.sql"),
             include_str!("../../../migrations/postgres/2-files.sql"),
+            include_str!("../../../migrations/postgres/2-search.sql"),
         ),
     ),
 ];

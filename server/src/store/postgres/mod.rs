@@ -13,6 +13,7 @@ mod listener;
 mod migrate;
 mod pages;
 mod scans;
+mod search;
 mod statement;
 mod tls;
 mod write;
@@ -159,6 +160,10 @@ impl Store for Postgres {
         scans::ages(self, table, [after, through, limit as i64])
     }
 
+    fn search(&mut self) -> &mut dyn SearchStore {
+        self
+    }
+
     fn file_ages(&mut self, after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>> {
         attachments::files_in(self, [after, through, limit as i64])
     }
@@ -166,7 +171,7 @@ impl Store for Postgres {
     /// A plain vacuum holds up nobody. It makes the space usable again, and gives back what is at a table's end.
     fn reclaim(&mut self) -> StoreResult<bool> {
         let vacuum = "VACUUM messages, bodies, acks, history, runs, handoffs, offers, receipts, threads, participants, \
-                      files, pieces, carriers, activity, failures";
+                      files, pieces, carriers, activity, failures, search_segments, search_pages";
         self.driver.run(async {
             let Link { client, mut connection, .. } = Link::open(&self.address, "SET search_path = sortroom").await?;
             beside(&mut connection, async { Ok(client.batch_execute(vacuum).await?) }).await.map(|()| false)

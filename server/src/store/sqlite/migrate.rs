@@ -17,6 +17,7 @@ const MIGRATIONS: &[M] = &[
         include_str!("../../../migrations/sqlite/2-feeds.sql"),
         include_str!("../../../migrations/sqlite/2-team.sql"),
         include_str!("../../../migrations/sqlite/2-files.sql"),
+        include_str!("../../../migrations/sqlite/2-search.sql"),
     )),
 ];
 /// "Srtm", which marks a file as ours.

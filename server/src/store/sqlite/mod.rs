@@ -9,6 +9,7 @@ mod migrate;
 mod pages;
 mod redo;
 mod scans;
+mod search;
 mod write;
 
 use std::path::Path;
@@ -173,6 +174,10 @@ impl Store for Sqlite {
 
     fn ages(&mut self, table: Prunable, after: Key, through: Key, limit: usize) -> StoreResult<Vec<Age>> {
         scans::ages(self, table, [after, through, limit as i64])
+    }
+
+    fn search(&mut self) -> &mut dyn SearchStore {
+        self
     }
 
     fn file_ages(&mut self, after: Key, through: Key, limit: usize) -> StoreResult<Vec<FileAge>> {
