@@ -97,23 +97,30 @@ test('a handler that is run again gets the same children in the same order, what
   const { human, work, workerBy, start, ending, questions } = scene(t, server);
   const seen = [];
   const handler = async (_, run) => {
-    const samples = await Promise.all(times(40, () => run.ask({ to: 'human', summary: 'Sample' })));
+    const samples = await Promise.all(times(300, () => run.ask({ to: 'human', summary: 'Sample' })));
     seen.push(samples.map(({ runId }) => runId));
     const keyed = await run.ask({ to: 'human', summary: `Written by a model: ${seen.length}`, key: 'draft' });
     return keyed.text;
   };
-  let sent = 0;
-  const shuffling = async (...call) => sleep((7 * sent++) % 11).then(() => fetch(...call));
+  let [sent, starts] = [0, 0];
+  const shuffling = async (url, init) => {
+    await sleep((7 * sent++) % 11);
+    const isLost = init.body.includes('"Sample"') && ++starts;
+    if (isLost === 1) throw new Error('The request was lost');
+    const reply = await fetch(url, init);
+    if (isLost === 2) throw new Error('The reply was lost');
+    return reply;
+  };
   const stop = work(handler, {}, workerBy(shuffling));
   const id = await start();
-  await Promise.all((await questions(40)).map((child) => human.finish(child.id, { text: 'A sample' })));
-  await questions(41);
+  await Promise.all((await questions(300)).map((child) => human.finish(child.id, { text: 'A sample' })));
+  await questions(301);
   await stop();
   work(handler);
   await eventually(() => seen.length === 2);
   await human.finish((await questions()).at(-1).id, { text: 'yes' });
   assert.equal((await ending(id)).text, 'yes');
-  assert.deepEqual([seen[1], new Set(seen[0]).size, (await questions()).length], [seen[0], 40, 41]);
+  assert.deepEqual([seen[1], new Set(seen[0]).size, (await questions()).length], [seen[0], 300, 301]);
 });
 
 test('a handler whose run changed leases under it is not given an old answer to a repeated question', async (t) => {

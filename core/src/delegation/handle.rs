@@ -1,14 +1,15 @@
 //! What a handler can do with its run.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::Shared;
 
-use super::children::Children;
+use super::children::Unanswered;
 use super::lease::Lease;
+use super::line::Start;
 use super::progress::Reports;
 use super::slots::Seat;
 use super::watched::Watched;
@@ -26,7 +27,7 @@ pub(super) struct Handled {
     pub seat: Seat,
     pub troubles: Arc<Troubles>,
     pub over: Shared<oneshot::Receiver<()>>,
-    pub children: Mutex<Children>,
+    pub unanswered: Unanswered,
     /// The run's job waits on this.
     pub activity: Watched<Activity>,
 }
@@ -40,6 +41,8 @@ pub(super) struct Activity {
     pub writes: usize,
     pub waits: usize,
     pub reports: Reports,
+    /// The children that have yet to be sent.
+    pub starts: Vec<Start>,
 }
 
 /// One of the things that [`Activity`] counts, for as long as it lives.
@@ -96,13 +99,15 @@ impl RunHandle {
         &self,
         call: BoxFuture<'static, Result<T, Error>>,
     ) -> BoxFuture<'static, Result<T, Error>> {
-        let over = self.0.over.clone();
+        let (over, is_over) = (self.0.over.clone(), self.is_over());
         Box::pin(async move {
-            if over.clone().now_or_never().is_some() {
-                return Err(run_is_over());
-            }
-            until(over, call).await.unwrap_or_else(|| Err(run_is_over()))
+            let result = if is_over { None } else { until(over, call).await };
+            result.unwrap_or_else(|| Err(run_is_over()))
         })
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.0.over.clone().now_or_never().is_some()
     }
 
     /// A refusal that shows the run to be gone is not given to the handler, which is told to stop instead.

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_channel::oneshot;
+use futures_util::future::join;
 use futures_util::{FutureExt, TryFutureExt};
 
 use super::handle::{Handled, is_gone};
@@ -51,13 +52,14 @@ impl Worker<'_> {
             seat,
             troubles: self.troubles.clone(),
             over: over.shared(),
-            children: Default::default(),
+            unanswered: Default::default(),
             activity: Default::default(),
         }));
         let request = Box::new(request);
         Box::pin(async move {
+            let sending = join(run.send_children(), run.send_progress());
             // `until` keeps two copies of what it is given, and there may be thousands of jobs.
-            until(run.send_progress(), pin!(self.see_through(request, &run, handling))).await;
+            until(pin!(sending), pin!(self.see_through(request, &run, handling))).await;
             run.0.seat.leave();
             // A run that was given back may have been started here again already.
             let mut held = lock(&self.held);

@@ -10,6 +10,7 @@ mod handle;
 pub(crate) mod handlers;
 mod job;
 mod lease;
+mod line;
 mod loops;
 mod progress;
 mod receipt;

@@ -81,8 +81,11 @@ pub async fn ask(client: &Client, input: Delegate) -> Result<DetachedDelegationO
 }
 
 pub(super) async fn start(client: &Client, send: &MessagesSend) -> Result<DetachedDelegationReceipt, Error> {
-    let MessageReply { message, offline, .. } = client.ask(Verb::MessagesSend, send).await?;
-    Ok(DetachedDelegationReceipt::queued(&message.to, &message.id, offline))
+    client.ask(Verb::MessagesSend, send).await.map(receipt_of)
+}
+
+pub(super) fn receipt_of(MessageReply { message, offline, .. }: MessageReply) -> DetachedDelegationReceipt {
+    DetachedDelegationReceipt::queued(&message.to, &message.id, offline)
 }
 
 /// The send that starts a run with no parent.

@@ -10,7 +10,8 @@ use crate::postoffice::{Error, MAX_PAGE_ROWS, MAX_WAIT_MS, wait_for};
 
 /// A read may name 1,000 leases in `working`. Those of handlers with a slot come first, since their lapses count.
 const MAX_WORKING: usize = 950;
-/// Naming every waiting handler would make each read dear. If one of the rest is handed out again, it goes on.
+/// Waiting handlers are named only while they are few, since each makes a read dearer. If the run of one that is not
+/// named is handed out again, the handler goes on.
 const MAX_OTHERS: usize = 50;
 /// A run that has lapsed this often may be what kills its workers, so it is worked on alone.
 const SUSPECT_LAPSES: u32 = 2;
@@ -84,7 +85,8 @@ impl Worker<'_> {
 
     fn working(&self) -> Vec<String> {
         let (with_slots, held) = (self.slots.working(MAX_WORKING), lock(&self.held));
-        let others = held.values().take(MAX_OTHERS).filter(|lease| !with_slots.contains(&lease.run_id));
+        let others = held.values().take(if held.len() <= with_slots.len() + MAX_OTHERS { held.len() } else { 0 });
+        let others = others.filter(|lease| !with_slots.contains(&lease.run_id));
         with_slots.iter().filter_map(|run| held.get(run)).chain(others).map(|lease| lease.id()).collect()
     }
 

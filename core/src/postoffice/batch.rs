@@ -4,15 +4,18 @@
 //! finds a free lane and leaves at once, and under load the queue fills while the lanes are out.
 
 use std::collections::VecDeque;
+use std::future::ready;
 use std::mem::take;
 use std::sync::Arc;
 
 use futures_channel::oneshot;
+use futures_util::TryFutureExt;
 
 use super::link::Link;
 use super::reply::Attempt;
-use super::{BATCH_FULL, Error, MAX_BATCH_CALLS};
-use crate::host::{Failure, lock, until};
+use super::request::Request;
+use super::{BATCH_FULL, Client, Error, MAX_BATCH_CALLS, Verb};
+use crate::host::{BoxFuture, Failure, lock, until};
 
 /// More than one, so that a slow request holds nobody up; few, so that batches form.
 const MAX_LANES: usize = 4;
@@ -42,6 +45,31 @@ pub(super) async fn attempt(link: &Arc<Link>, body: Arc<String>) -> Attempt {
     lock(&link.queue).calls.push_back(Call { body, caller });
     open_lane_if_needed(link);
     answer.await.unwrap_or_else(|_| Err(link.reader().failed(&Failure::Broken("its runtime shut down".into()))))
+}
+
+impl Client {
+    /// Tries once, as one batch, as many of these sends as fit in it. Our server stores them in this order. Each needs
+    /// an idempotency key of its own, and its reply may lack the `body`.
+    pub(crate) fn send_in_order(&self, sends: &mut dyn Iterator<Item = String>) -> BoxFuture<'_, Vec<Attempt>> {
+        let (mut body, mut count) = (String::new(), 0);
+        for send in sends.take(MAX_BATCH_CALLS) {
+            match Request::new(Verb::MessagesSend, &send, String::new) {
+                Ok(mut request) if count == 0 || body.len() + request.body.len() < MAX_BATCH_BYTES => {
+                    request.decline_echo();
+                    body.extend([if count == 0 { "[" } else { "," }, &request.body]);
+                    count += 1;
+                }
+                Err(error) if count == 0 => return Box::pin(ready(vec![Err(error)])),
+                _ => break,
+            }
+        }
+        let attempts = async move {
+            let link = self.link()?;
+            let reply = link.exchange(link.socket(), &(body + "]"), 0).await?;
+            link.reader().batch(&reply, count)
+        };
+        Box::pin(attempts.unwrap_or_else(move |error| vec![Err(error); count]))
+    }
 }
 
 fn open_lane_if_needed(link: &Arc<Link>) {
