@@ -114,6 +114,35 @@ test('with SORTROOM_URL and a token it uses that post office, and needs neither 
   assert.deepEqual([await station.isUp(), station.read('home/.sortroom/postoffice.db')], [false, undefined]);
 });
 
+test('with a token that may manage, it creates the agent and saves only the new token', async (t) => {
+  const [station, server] = [await Workstation.make(t), await Server.start()];
+  t.after(() => server.stop());
+  const env = {
+    SORTROOM_URL: server.url,
+    SORTROOM_TOKEN: server.token('boss', ...['read', 'write', 'manage'].flatMap((scope) => ['--scope', scope])),
+  };
+  await station.setup('claude', 'builder', { env });
+  const token = station.token('builder');
+  assert.equal((await server.post(token, { verb: 'agents.list' })).body.self, 'builder');
+  await station.setup('claude', 'builder', { env });
+  assert.deepEqual([station.token('builder'), station.read('home/.sortroom/tokens/boss.token')], [token, undefined]);
+});
+
+test("the Python package's command sets up tools that run, and starts the post office", async (t) => {
+  const station = await Workstation.make(t);
+  station.env.PYTHONPATH = process.env.PYTHONPATH;
+  const { status, stderr } = await station.start('python', [
+    '-m',
+    'sortroom',
+    ...station.setupArgs('claude', 'builder'),
+  ]).ended;
+  assert.equal(status, 0, stderr);
+  await killOffice(station);
+  const tools = await station.tools();
+  t.after(() => tools.close());
+  assert.match(await tools.use('agents'), /human/);
+});
+
 test('the tools and hooks find a home folder of another name, without its variable', async (t) => {
   const station = await Workstation.make(t);
   const env = { SORTROOM_HOME: station.folder('mail home') };

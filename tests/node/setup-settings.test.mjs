@@ -22,7 +22,10 @@ const OWNERS = {
     'home/.codex/hooks.json': `{\n  ${OWN_HOOK}\n}\n`,
   },
   gemini: { [GEMINI]: `// Mine.\n{\n    "zeta": [1, 2,],\n    ${OWN_HOOK},\n}\n` },
-  opencode: { 'home/.config/opencode/opencode.jsonc': '{\n  // Mine.\n  "permission": {"*": "ask"}\n}\n' },
+  opencode: {
+    'home/.config/opencode/.npmrc': '; Mine.\nfund=false\n',
+    'home/.config/opencode/opencode.jsonc': '{\n  // Mine.\n  "permission": {"*": "ask"}\n}\n',
+  },
 };
 const STYLES = {
   LF: (text) => text,

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Workstation } from '../support/coding.mjs';
-import { eventually, ok, readAll, times } from '../support/office.mjs';
+import { eventually, ok, readAll, Server, times } from '../support/office.mjs';
 
 const ONE = "sortroom: 1 new message from human. Call sortroom's `mail` tool.";
 /** Long enough for a waiter to have fired, were it going to. */
@@ -129,6 +129,17 @@ describe('the waiter', { concurrency: 3 }, () => {
     assert.equal((await waiter.ended).status, 2);
   });
 
+  test('takes over before Claude Code would drop a block', async (t) => {
+    const { station, session } = await agent(t);
+    for (let blocks = 0; blocks < 5; blocks += 1) {
+      await station.send('builder');
+      assert.equal(JSON.parse(await told(session, 'Stop')).reason, ONE);
+    }
+    await station.send('builder');
+    assert.equal(await session.hook('Stop'), '');
+    assert.equal((await session.waiter().ended).stderr, `${ONE}\n`);
+  });
+
   test('is one to a session, and ends with it', async (t) => {
     const { station, session } = await agent(t);
     const waiters = times(5, () => session.waiter());
@@ -166,6 +177,19 @@ describe('the waiter', { concurrency: 3 }, () => {
       await station.send('builder');
       assert.equal((await waiter.ended).stderr, `${ONE}\n`);
     }
+  });
+
+  test('outlasts idleness that is longer than the post office allows a connection', async (t) => {
+    const [station, server] = [await Workstation.make(t), await Server.start({ args: ['--idle-timeout', '1s'] })];
+    t.after(() => server.stop());
+    await station.setup('claude', 'builder', {
+      env: { SORTROOM_URL: server.url, SORTROOM_TOKEN: server.token('builder') },
+    });
+    const waiter = station.session('claude').waiter();
+    await waiting(station, 1);
+    await sleep(3000);
+    await server.post(server.token('human'), { verb: 'messages.send', to: 'builder', subject: 'A', summary: 'B' });
+    assert.equal((await waiter.ended).stderr, `${ONE}\n`);
   });
 
   test('does not hold up `claude -p`', async (t) => {

@@ -24,6 +24,8 @@ const LOG: &str = "local/office.log";
 const MAX_LOG_BYTES: u64 = 10 << 20;
 /// A start may have to migrate the database, and a stop to finish its requests.
 const PATIENCE: Duration = Duration::from_secs(90);
+/// Another process's server may be one that listens elsewhere.
+const PATIENCE_WITH_OTHERS: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -81,6 +83,7 @@ pub fn revive(home: &Home) -> Result<()> {
     drop(guard);
 
     let (began, log) = (Instant::now(), home.0.join(LOG));
+    let patience = if child.is_some() { PATIENCE } else { PATIENCE_WITH_OTHERS };
     while TcpStream::connect_timeout(&place.listen, Duration::from_secs(1)).is_err() {
         let has_ended = match &mut child {
             Some(child) => child.try_wait()?.is_some(),
@@ -92,7 +95,12 @@ pub fn revive(home: &Home) -> Result<()> {
                 std::fs::read_to_string(log)?.lines().last().unwrap_or_default()
             );
         }
-        ensure!(began.elapsed() < PATIENCE, "the post office is not listening yet; see {}", log.display());
+        ensure!(
+            began.elapsed() < patience,
+            "the post office runs, but is not listening at {}; see {}",
+            place.listen,
+            log.display()
+        );
         std::thread::sleep(PAUSE);
     }
     Ok(())

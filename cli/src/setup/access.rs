@@ -3,10 +3,11 @@
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use sortroom::wire::{AgentsList, AgentsReply};
+use sortroom::wire::{AgentsCreate, AgentsList, AgentsReply};
 use sortroom::{Code, Error, Options, PostOffice, ProcessEnvironment, TokioHost};
 use sortroom_core::environment::setting;
 use sortroom_core::postoffice::config::{DEFAULT_URL, saved_token_path};
+use sortroom_server::Scope;
 use sortroom_server::admin::NewToken;
 
 use super::Seat;
@@ -47,23 +48,14 @@ impl Access {
             self.start(home)?;
         }
         if let Some(token) = given {
-            let office = PostOffice::new(Options { allow_http: Some(seat.allows_http), ..Options::new(url, &token) });
-            let owner = ask(&office)??.caller;
-            ensure!(
-                owner.eq_ignore_ascii_case(name),
-                "SORTROOM_TOKEN is the token of {owner}, not of {name}; pass `--as {owner}`, or set a token for {name}"
-            );
-            return save_given(name, &token);
+            return use_given(home, seat, token);
         }
         let mut engine = Database::at(&self.place.db).open_existing().ok();
         let ours = engine.as_mut().map(|engine| engine.admin().database_id()).transpose()?;
         let mut engine = if ours.is_some() && ours == database_served_at(url)? { engine } else { None };
         for agent in [name.as_str(), HUMAN] {
-            let office =
-                Seat { name: agent.into(), ..seat.clone() }.office(home, TokioHost::default(), Options::default());
-            match (ask(&office)?, &mut engine) {
-                (Ok(reply), _) if reply.caller.eq_ignore_ascii_case(agent) => {}
-                (Err(error), _) if error.code == Code::Unavailable => return Err(error.into()),
+            match (has_token(home, &Seat { name: agent.into(), ..seat.clone() })?, &mut engine) {
+                (true, _) => {}
                 (_, Some(engine)) => {
                     issue_token(&mut engine.admin(), &NewToken::for_agent(agent), true)?;
                     print(&format!("Issued a token for {agent}, and saved it in {}.", token_path(agent)?))?;
@@ -93,12 +85,43 @@ impl Access {
     }
 }
 
+/// The token is the agent's own, or one that may make agents.
+fn use_given(home: &Home, seat: &Seat, token: String) -> Result<()> {
+    let name = &seat.name;
+    let office = || PostOffice::new(Options { allow_http: Some(seat.allows_http), ..Options::new(&seat.url, &token) });
+    let AgentsReply { caller, scopes, .. } = ask(&office())??;
+    if caller.eq_ignore_ascii_case(name) {
+        return save_given(name, &token);
+    }
+    ensure!(
+        scopes.iter().any(|scope| scope == Scope::Manage.name()),
+        "SORTROOM_TOKEN is the token of {caller}, not of {name}; set one for {name}, or one with the scope manage"
+    );
+    if has_token(home, seat)? {
+        return Ok(());
+    }
+    let new = AgentsCreate { name: name.clone(), ..AgentsCreate::default() };
+    save_given(name, &block_on(office().agents_create(&new))??.token)
+}
+
+/// Whether the token that is saved under its name is its own, and works.
+fn has_token(home: &Home, seat: &Seat) -> Result<bool> {
+    match ask(&seat.office(home, TokioHost::default(), Options::default()))? {
+        Err(error) if error.code == Code::Unavailable => Err(error.into()),
+        reply => Ok(reply.is_ok_and(|reply| reply.caller.eq_ignore_ascii_case(&seat.name))),
+    }
+}
+
 /// The outer error is this process's, and the inner one the call's.
 pub fn ask(office: &PostOffice) -> Result<Result<AgentsReply, Error>> {
+    block_on(office.agents_list(&AgentsList::default()))
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let reply = runtime.block_on(office.agents_list(&AgentsList::default()));
+    let output = runtime.block_on(work);
     runtime.shutdown_background();
-    Ok(reply)
+    Ok(output)
 }
 
 fn token_path(name: &str) -> Result<String> {

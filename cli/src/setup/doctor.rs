@@ -106,7 +106,7 @@ fn command_of(change: &Change) -> Option<&str> {
     let command = match change {
         Change::Json(entries) => entries.iter().find_map(|entry| entry.value.get("command"))?,
         Change::Toml(server) => &server["command"],
-        Change::Whole(_) => return None,
+        Change::Line(_) | Change::Whole(_) => return None,
     };
     command.get(0).unwrap_or(command).as_str()
 }

@@ -14,6 +14,8 @@ use crate::home::Home;
 
 /// Claude Code ends a waiter at its time-out, and a timer of JavaScript holds no more than 24 days.
 const WAITER_SECONDS: u32 = 23 * 86_400;
+/// Given any plugin, opencode waits for an `npm install` that ours does not need. Offline, its retries take 70 s.
+const NO_RETRIES: &str = "fetch-retries=0 ; Added by `sortroom setup opencode`.";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -108,6 +110,11 @@ impl Program {
                 vec![
                     need(path, "the MCP server, with leave to use its tools", Change::Json(entries)),
                     need(global.join("plugins/sortroom.js"), "the plugin that runs the hooks", Change::Whole(plugin)),
+                    need(
+                        global.join(".npmrc"),
+                        "a line that keeps it quick to start offline",
+                        Change::Line(NO_RETRIES.into()),
+                    ),
                 ]
             }
         })

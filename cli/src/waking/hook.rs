@@ -16,6 +16,8 @@ use crate::terminal::print;
 
 /// The agent is waiting. What this leaves untold, the next hook or the waiter tells.
 const PATIENCE: Duration = Duration::from_millis(700);
+/// Claude Code drops a ninth block in a row, whoever's hooks made them. Well before that, the waiter takes over.
+const MAX_BLOCKS: u32 = 5;
 const UNCHECKED: &str = "sortroom: mail could not be checked. If this goes on, `sortroom doctor` says why.";
 
 pub async fn answer(session: &Session, event: &Event) -> Result<()> {
@@ -42,12 +44,7 @@ pub async fn answer(session: &Session, event: &Event) -> Result<()> {
             session.set_busy(true)?;
             pressing(session, &office).await?
         }
-        Moment::Stop => {
-            let claim =
-                timeout(PATIENCE, session.claim(&office)).await.ok().transpose()?.and_then(Result::ok).flatten();
-            session.set_busy(claim.is_some())?;
-            claim.map(|claim| claim.words)
-        }
+        Moment::Stop => reason_to_go_on(session, &office).await?,
         Moment::Interrupted | Moment::End => session.set_busy(false).map(|()| None)?,
     };
     if let Some(words) = words {
@@ -57,6 +54,16 @@ pub async fn answer(session: &Session, event: &Event) -> Result<()> {
         codex::keep_waiter(session, event)?;
     }
     Ok(())
+}
+
+async fn reason_to_go_on(session: &Session, office: &PostOffice) -> Result<Option<String>> {
+    let claim = match session.seat.program == Program::Claude && session.state()?.blocks >= MAX_BLOCKS {
+        true => None,
+        false => timeout(PATIENCE, session.claim(office)).await.ok().transpose()?.and_then(Result::ok).flatten(),
+    };
+    session.update(|state| state.blocks = if claim.is_some() { state.blocks.saturating_add(1) } else { 0 })?;
+    session.set_busy(claim.is_some())?;
+    Ok(claim.map(|claim| claim.words))
 }
 
 async fn pressing(session: &Session, office: &PostOffice) -> Result<Option<String>> {

@@ -27,6 +27,8 @@ pub struct State {
     pub pressed: Cursors,
     /// The last sign of a turn that is not known to have ended.
     pub busy_at: Option<SystemTime>,
+    /// How many stops in a row have been blocked.
+    pub blocks: u32,
     pub has_ended: bool,
     /// Why the last wake-up failed.
     pub failure: Option<String>,

@@ -19,6 +19,8 @@ pub enum Change {
     Json(Vec<Entry>),
     /// Codex's table `mcp_servers.sortroom`.
     Toml(Value),
+    /// A `key=value` line, unless the file sets that key.
+    Line(String),
     /// The file is ours.
     Whole(String),
 }
@@ -47,6 +49,7 @@ impl Change {
         in_its_style(text, |text| match self {
             Self::Json(entries) => json::apply(text, entries),
             Self::Toml(server) => toml::apply(text, server),
+            Self::Line(ours) => Ok(with_line(text, ours)),
             Self::Whole(ours) => Ok(ours.clone()),
         })
     }
@@ -64,10 +67,19 @@ impl Change {
         let rest = in_its_style(text, |text| match self {
             Self::Json(entries) => json::undo(text, entries, &earlier),
             Self::Toml(_) => toml::undo(text, &earlier),
+            Self::Line(ours) => Ok(text.split_inclusive('\n').filter(|line| line.trim() != ours).collect()),
             Self::Whole(_) => Ok(earlier.clone()),
         })?;
         let is_bare = rest.chars().all(|character| character.is_whitespace() || "{}".contains(character));
         Ok(Some(rest).filter(|_| before.is_some() || !is_bare))
+    }
+}
+
+fn with_line(text: &str, ours: &str) -> String {
+    let key = |line: &str| line.split_once('=').map(|(key, _)| key.trim().to_owned());
+    match text.lines().any(|line| key(line) == key(ours)) {
+        true => text.into(),
+        false => format!("{ours}\n{text}"),
     }
 }
 
