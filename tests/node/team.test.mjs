@@ -63,6 +63,25 @@ test('an heir can have the files of the mail that it gets, and of delayed mail n
   await refused(cy.download(later.id), 404, 'unknown_file');
 });
 
+test("an heir's worker carries on a run, and the person is asked once", async (t) => {
+  const laptop = laptopWithBoss('bob', 'cy', 'human');
+  const [boss, bob, cy, human] = ['boss', 'bob', 'cy', 'human'].map((name) => laptop.office(name));
+  const handler = async (_, run) => (await run.ask({ to: 'human', summary: 'Publish this?' })).text;
+  const stop = new AbortController();
+  t.after(() => stop.abort());
+  const [retired] = [bob, cy].map((office) => office.work(handler, { signal: stop.signal, onError() {} }));
+  const { runId } = await ok(boss.delegate({ to: 'bob', summary: 'Write' }));
+  const [question] = (await ok(human.messagesRead({ waitMs: 60_000 }))).messages;
+
+  await ok(boss.agentsRetire({ name: 'bob', forwardTo: 'cy' }));
+  assert.equal((await retired).code, 'HQ_UNAUTHORIZED');
+  await eventually(async () => (await readAll(cy, { view: 'runs', id: runId }))[0]?.stage === 'waiting');
+  await ok(human.finish(question.id, { text: 'yes' }));
+  const { agent, text } = await ok(boss.outcome(runId, { waitMs: 60_000 }));
+  assert.deepEqual([agent, text], ['cy', 'yes']);
+  assert.deepEqual([await readAll(human), await readAll(cy)], [[], []]);
+});
+
 test('the command does the same, and the agents tool shows whom to ask', async (t) => {
   const laptop = laptopWithBoss('ann');
   const description = 'Tests "all"\nboss: online';
