@@ -54,7 +54,7 @@ test('mail that could not be written out is still new to the hook', async () => 
 test('every tool is closed to the world, and only those that change nothing say so', async (t) => {
   const { tools } = await (await connected(t, 'stdio')).a.listTools();
   for (const { name, annotations } of tools) {
-    const looks = ['agents', 'status', 'history'].includes(name);
+    const looks = ['agents', 'status', 'history', 'search'].includes(name);
     const effect = looks ? { readOnlyHint: true } : { destructiveHint: false };
     assert.deepEqual(annotations, { ...effect, openWorldHint: false, ...(name === 'ack' && { idempotentHint: true }) });
   }

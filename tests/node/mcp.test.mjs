@@ -85,7 +85,7 @@ for (const transport of ['stdio', 'http']) {
 test('there are few tools, with flat schemas and no paths, in under 6,000 bytes', async (t) => {
   const { tools } = await (await pair(t, 'stdio')).a.listTools();
   const names =
-    'agents status send withdraw mail ack history handoff_request handoff_respond delegate outcome progress finish';
+    'agents status send withdraw mail ack history search handoff_request handoff_respond delegate outcome progress finish';
   assert.equal(tools.map(({ name }) => name).join(' '), names);
   assert.ok(Buffer.byteLength(JSON.stringify({ tools })) < 6000);
   assert.doesNotMatch(JSON.stringify(tools), /anyOf|oneOf|allOf|\$ref|\$defs|null|token|path/);

@@ -6,6 +6,7 @@ mod history;
 mod mail;
 mod notes;
 mod runs;
+mod search;
 mod send;
 mod status;
 mod tree;

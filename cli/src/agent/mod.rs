@@ -6,6 +6,7 @@ mod assignment;
 mod files;
 mod hook;
 mod runs;
+mod search;
 mod slot;
 mod team;
 mod work;
@@ -75,6 +76,9 @@ pub enum Command {
         #[arg(long, default_value_t = 0, value_name = "N", requires = "id")]
         offset: usize,
     },
+    /// Find messages by their words, newest first, and mark nothing
+    #[command(after_help = "Example:\n  sortroom search login.ts timeout --from builder --as reviewer")]
+    Search(search::Search),
     /// Say that messages have been dealt with
     #[command(after_help = "Example:\n  sortroom ack MESSAGE --as reviewer")]
     Ack {
@@ -188,6 +192,7 @@ impl Command {
             Self::History { thread, budget, .. } => {
                 actions.history(&thread.unwrap_or_default(), budget.unwrap_or(DEFAULT_BUDGET)).await
             }
+            Self::Search(search) => actions.search(search.into()).await,
             Self::Ack { ids } => actions.ack(ids).await,
             Self::Handoff(handoff) => Ok(handoff.carry_out(actions).await?),
             Self::Withdraw { message } => actions.withdraw(&message).await,

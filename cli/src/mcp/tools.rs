@@ -100,6 +100,16 @@ tools! {
         offset: Option<usize>,
     }
 
+    "search", looks, "Find past mail in your threads, newest first.", Search {
+        /// Every word must match, in any case.
+        query: String,
+        thread: Option<String>,
+        from: Option<String>,
+        to: Option<String>,
+        /// From the last result, for more.
+        after: Option<String>,
+    }
+
     "handoff_request", writes, "Offer a thread you own to another agent. It is yours until they accept.", Offer {
         thread: String,
         /// Default: the thread's other participants.
@@ -234,6 +244,13 @@ impl History {
             (Some(thread), None) => caller.actions.history(&thread, budget(DEFAULT_BUDGET)).await,
             (None, None) => Err(Error::rejected("Give a `thread`, which `status` lists, or a message's `id`.")),
         }
+    }
+}
+
+impl Search {
+    async fn run(self, caller: &Caller) -> Result {
+        let Self { query, thread, from, to, after } = self;
+        caller.actions.search(wire::MessagesSearch { query, thread, from, to, after, limit: None }).await
     }
 }
 

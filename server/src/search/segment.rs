@@ -4,8 +4,7 @@
 //! the terms that begin with its number, and for each of them the steps from place to place in that list. So a search
 //! reads one small page for each of its terms. Pages are in postcard's format, whose small numbers take one byte.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::terms::{Term, terms_of};
 use crate::store::{Indexable, Key, SearchStore, StoreError, StoreResult};
@@ -15,8 +14,8 @@ const MESSAGES_PAGE: i64 = -1;
 
 /// A message's key and thread.
 pub type Entry = (Key, Key);
-/// A term, and the steps between its places.
-type Postings = (u32, Vec<u32>);
+/// A term, and the steps between its places. Those are encoded apart, so that other terms' can be passed over.
+type Postings<'a> = (u32, &'a [u8]);
 
 #[derive(Default)]
 pub struct Segment {
@@ -34,20 +33,20 @@ fn encode(list: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(list, Vec::new()).expect("a list of numbers has a length")
 }
 
-fn decode<T: DeserializeOwned>(page: &[u8]) -> StoreResult<Vec<T>> {
+fn decode<'a, T: Deserialize<'a>>(page: &'a [u8]) -> StoreResult<Vec<T>> {
     match page {
         [] => Ok(Vec::new()),
         _ => postcard::from_bytes(page).map_err(|_| StoreError::Other("a page of the search index is damaged".into())),
     }
 }
 
-fn places(mut steps: Vec<u32>) -> Vec<u32> {
-    let mut place = 0_u32;
+fn places(steps: &[u8]) -> StoreResult<Vec<u32>> {
+    let (mut steps, mut place) = (decode::<u32>(steps)?, 0_u32);
     for step in &mut steps {
         place = place.wrapping_add(*step);
         *step = place;
     }
-    steps
+    Ok(steps)
 }
 
 fn entries(page: &[u8]) -> StoreResult<Vec<Entry>> {
@@ -101,11 +100,14 @@ impl Segment {
             segments.iter().flat_map(|segment| terms.iter().map(|term| (*segment, page_of(*term)))).collect();
         let mut hits = Vec::new();
         for (segment, pages) in segments.iter().zip(store.pages(&asked)?.chunks(terms.len())) {
-            let of = |(page, term): (&Vec<u8>, &Term)| {
-                let steps = decode::<Postings>(page)?.into_iter().find(|(other, _)| *other == term.0);
-                Ok(places(steps.unwrap_or_default().1))
-            };
-            let lists: Vec<_> = pages.iter().zip(terms).map(of).collect::<StoreResult<_>>()?;
+            let mut lists = Vec::new();
+            for (page, term) in pages.iter().zip(terms) {
+                lists.extend(decode::<Postings>(page)?.into_iter().find(|(other, _)| *other == term.0));
+            }
+            if lists.len() < terms.len() {
+                continue;
+            }
+            let lists: Vec<_> = lists.into_iter().map(|(_, steps)| places(steps)).collect::<StoreResult<_>>()?;
             hits.extend(Some((*segment, shared(lists.into_iter()))).filter(|(_, places)| !places.is_empty()));
         }
         let asked: Vec<_> = hits.iter().map(|(segment, _)| (*segment, MESSAGES_PAGE)).collect();
@@ -119,10 +121,10 @@ impl Segment {
         self.postings.sort_unstable_by_key(|(term, place)| u64::from(term.0) << 32 | u64::from(*place));
         let steps = |postings: &[(Term, u32)]| {
             let steps = postings.iter().scan(0, |last, (_, place)| Some(place - std::mem::replace(last, *place)));
-            (postings[0].0.0, steps.collect())
+            (postings[0].0.0, encode(&Vec::from_iter(steps)))
         };
         let pages = self.postings.chunk_by(|one, other| page_of(one.0) == page_of(other.0)).map(|postings| {
-            let terms: Vec<Postings> = postings.chunk_by(|one, other| one.0 == other.0).map(steps).collect();
+            let terms: Vec<_> = postings.chunk_by(|one, other| one.0 == other.0).map(steps).collect();
             (page_of(postings[0].0), encode(&terms))
         });
         let before = [(0, 0)].iter().chain(&self.messages);
@@ -146,7 +148,7 @@ impl Segment {
         }
         for page in store.pages(&Vec::from_iter((0..1 << PAGE_BITS).map(|number| (segment, number))))? {
             for (term, steps) in decode::<Postings>(&page)? {
-                let places = places(steps).into_iter().filter_map(|place| *new_places.get(place as usize)?);
+                let places = places(steps)?.into_iter().filter_map(|place| *new_places.get(place as usize)?);
                 narrowed.postings.extend(places.map(|place| (Term(term), place)));
             }
         }

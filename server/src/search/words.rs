@@ -101,6 +101,11 @@ struct Splitter<F> {
 }
 
 impl<F: FnMut(&Word) -> ControlFlow<()>> Splitter<F> {
+    /// Whether a small letter would simply go on with it.
+    fn is_in_plain_word(&self) -> bool {
+        self.capitals == 0 && !self.word.is_unspaced && !self.word.folded.is_empty()
+    }
+
     fn end_word(&mut self) {
         if !self.word.folded.is_empty() && self.flow.is_continue() {
             self.flow = (self.take)(&self.word);
@@ -148,7 +153,11 @@ pub fn each_word(text: &str, take: impl FnMut(&Word) -> ControlFlow<()>) -> Cont
     let flow = ControlFlow::Continue(());
     let mut splitter = Splitter { word: Word::default(), last_at: 0, capitals: 0, may_join: false, take, flow };
     for (at, c) in text.char_indices() {
-        decompose_compatible(c, |part| splitter.push(part, at));
+        match c {
+            // Most characters are these, in the middle of a word.
+            'a'..='z' | '0'..='9' if splitter.is_in_plain_word() => splitter.word.folded.push(c),
+            _ => decompose_compatible(c, |part| splitter.push(part, at)),
+        }
         splitter.flow?;
     }
     splitter.end_word();
