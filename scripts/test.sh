@@ -1,7 +1,7 @@
 # The test suites and the benchmarks. A suite run by name uses whatever was last built.
 
 quick_suites=(lint rust node python)
-system_suites=(postgres crash browser integrations agents packaging)
+system_suites=(postgres crash browser a2a integrations agents packaging)
 
 run_tests() {
   local suites=("${quick_suites[@]}") suite
@@ -103,6 +103,19 @@ suite_browser() {
   node_tests tests/browser "$@"
 }
 
+suite_a2a() {
+  need_postgres
+  need_a2a_sdks
+  node_tests tests/a2a "$@"
+}
+
+# The official SDKs, in both versions of the protocol.
+need_a2a_sdks() {
+  need_node
+  pip_install a2a-1.0 tests/a2a/requirements-1.0.txt
+  pip_install a2a-0.3 tests/a2a/requirements-0.3.txt
+}
+
 # The component in two runtimes, and the manual's recipes in their frameworks.
 suite_integrations() {
   need_python
@@ -159,5 +172,6 @@ run_benchmarks() {
   build
   has redis-server || conda_install redis redis-server=8.8.0 || need_program redis-server redis-server
   need_postgres
+  need_a2a_sdks
   PATH=$PATH:$cache/redis/bin node tests/bench/run.mjs "$@"
 }

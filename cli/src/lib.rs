@@ -3,6 +3,7 @@
 //! What an agent can do is written once, in `actions`. The `agent` commands and the `mcp` tools only take arguments
 //! and pass on the result.
 
+mod a2a;
 mod actions;
 mod age;
 mod agent;
@@ -13,6 +14,7 @@ mod itself;
 mod local;
 mod mcp;
 mod operator;
+mod request;
 mod setup;
 mod signals;
 mod terminal;

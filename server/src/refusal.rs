@@ -5,7 +5,7 @@ use sortroom_core::json::to_text;
 use sortroom_core::postoffice::Verb;
 
 use crate::Scope;
-use crate::store::StoreError;
+use crate::store::{Id, StoreError};
 
 /// An HTTP status and a JSON body.
 #[derive(Clone, Debug)]
@@ -31,11 +31,13 @@ pub struct Refusal {
     required: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     supported: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    earlier: Option<Id>,
 }
 
 impl Refusal {
     pub fn new(status: u16, error: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, error, detail: detail.into(), required: None, supported: Vec::new() }
+        Self { status, error, detail: detail.into(), required: None, supported: Vec::new(), earlier: None }
     }
 
     /// Fields that this verb cannot take.
@@ -67,6 +69,10 @@ impl Refusal {
 
     pub fn requiring(self, scope: Scope) -> Self {
         Self { required: Some(scope.name()), ..self }
+    }
+
+    pub(crate) fn naming(self, earlier: Option<Id>) -> Self {
+        Self { earlier, ..self }
     }
 
     pub fn supporting(self, supported: impl IntoIterator<Item = &'static str>) -> Self {

@@ -78,11 +78,15 @@ struct Running {
 
 impl Server {
     pub fn start(config: Config) -> Result<Self, StartError> {
-        Self::start_with(config, |_| Router::new())
+        Self::start_with(config, |_, _| Router::new())
     }
 
     /// Also serves the program's own routes, which may call the post office through the [`Scheduler`].
-    pub fn start_with(config: Config, extra: impl FnOnce(&Scheduler) -> Router) -> Result<Self, StartError> {
+    /// They are given the allowed origins.
+    pub fn start_with(
+        config: Config,
+        extra: impl FnOnce(&Scheduler, &[HeaderValue]) -> Router,
+    ) -> Result<Self, StartError> {
         let allowed_origins = config.allowed_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
         let tls = config.tls.as_ref().map(TlsFiles::acceptor).transpose().map_err(StartError::Tls)?;
         // The engine has a thread to itself.
@@ -98,7 +102,7 @@ impl Server {
         let Config { max_connections, idle_timeout, .. } = config;
         let state =
             HttpState { scheduler: scheduler.clone(), idle_timeout, database_id: database_id.into(), allowed_origins };
-        let router = http::router(state.clone(), extra(&scheduler));
+        let router = http::router(state.clone(), extra(&scheduler, &state.allowed_origins));
         let acceptor = Acceptor { listener, tls, max_connections, state };
         let (stop_accepting, stop) = oneshot::channel();
         let (still_serving, drained) = std::sync::mpsc::channel();

@@ -34,10 +34,16 @@ impl TokioHost {
         Self { sockets: Some(sockets), ..Self::default() }
     }
 
-    fn client_for(&self, url: &str) -> Result<reqwest::Client, Failure> {
+    /// It trusts what a call to the post office would, follows no redirect, and carries no token.
+    #[doc(hidden)]
+    pub fn http_client(&self, url: &str) -> Result<reqwest::Client, String> {
         let is_secure = http::is_secure(url);
         let client = if is_secure { &self.secure } else { &self.plain };
-        client.get_or_init(|| http::client(is_secure)).clone().map_err(Failure::NotSent)
+        client.get_or_init(|| http::client(is_secure)).clone()
+    }
+
+    fn client_for(&self, url: &str) -> Result<reqwest::Client, Failure> {
+        self.http_client(url).map_err(Failure::NotSent)
     }
 }
 

@@ -1,4 +1,4 @@
-//! `sortroom work`: a program as a worker.
+//! `sortroom work`: a program, or an A2A agent, as a worker.
 
 mod guard;
 mod job;
@@ -21,7 +21,8 @@ use self::job::Job;
 use super::arguments::milliseconds;
 use super::assignment::Assignment;
 use super::slot::Slot;
-use crate::actions::attachment_line;
+use crate::a2a::{self, Bridge};
+use crate::request::text_of;
 use crate::signals;
 use crate::terminal::warn;
 
@@ -41,22 +42,33 @@ pub struct Work {
     /// How long after this worker dies its runs are offered again [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = milliseconds)]
     lease: Option<u64>,
+    /// Give each run to the A2A agent at this address, in place of a program
+    #[arg(long, value_name = "URL", value_parser = a2a::http_url, conflicts_with = "program")]
+    a2a: Option<reqwest::Url>,
+    /// A header for that agent, such as 'Authorization: Bearer SECRET'. May be repeated
+    #[arg(long, env = "SORTROOM_A2A_HEADER", hide_env_values = true, value_name = "HEADER")]
+    a2a_header: Vec<String>,
     /// Gets the request on standard input (with --json, the whole message), and prints the answer. No shell is used
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required_unless_present = "a2a", value_name = "COMMAND")]
     program: Vec<OsString>,
 }
 
 impl Work {
     /// Works until it is signalled. A program that cannot be started stops the worker, and fails no run.
     pub async fn run(self, office: &PostOffice, agent: Option<String>, as_json: bool) -> Result<()> {
+        let bridge =
+            OptionFuture::from(self.a2a.map(|url| Bridge::open(office, url, &self.a2a_header))).await.transpose()?;
         let program: Arc<[OsString]> = self.program.into();
         let (report, mut reports) = mpsc::unbounded_channel();
         let programs = self.concurrency.unwrap_or(1).saturating_add(self.max_waiting);
         let _ = rlimit::increase_nofile_limit((programs as u64).saturating_mul(DESCRIPTORS_EACH));
         let handler = |request: Message, run: RunHandle| {
-            let (program, report, agent) = (program.clone(), report.clone(), agent.clone());
+            let (program, report, agent, bridge) = (program.clone(), report.clone(), agent.clone(), bridge.clone());
             async move {
-                let input = if as_json { to_text(&request) + "\n" } else { text_of(&request) };
+                if let Some(bridge) = bridge {
+                    return bridge.answer(request, run).await;
+                }
+                let input = if as_json { to_text(&request) + "\n" } else { as_lines(text_of(&request)) };
                 let slot = Slot::open().await;
                 let address = slot.as_ref().map(|slot| slot.address.as_str());
                 let mut command = Command::new(&program[0]);
@@ -94,14 +106,6 @@ impl Work {
     }
 }
 
-/// Every text of the request, a blank line apart.
-fn text_of(request: &Message) -> String {
-    let expected = request.expected_output.as_ref().map(|text| format!("Expected output: {text}"));
-    let refs = Some(&request.context_refs).filter(|refs| !refs.is_empty());
-    let refs = refs.map(|refs| format!("Context: {}", refs.join(", ")));
-    let files =
-        request.attachments.as_ref().map(|files| files.iter().map(attachment_line).collect::<Vec<_>>().join("\n"));
-    let texts = [Some(request.summary.clone()), expected, refs, files, request.request.clone(), request.body.clone()];
-    let text = texts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+fn as_lines(text: String) -> String {
     if text.ends_with('\n') { text } else { text + "\n" }
 }

@@ -33,10 +33,8 @@ struct Endpoint {
     cancellations: Cancellations,
 }
 
-/// `allowed_origins` are those of `--allow-origin`, which the server has checked.
-pub fn routes(scheduler: &Scheduler, allowed_origins: &[String]) -> Router {
-    let as_sent = |origin: &String| origin.trim_end_matches('/').to_ascii_lowercase().parse().ok();
-    let origins: Vec<HeaderValue> = allowed_origins.iter().filter_map(as_sent).collect();
+/// `origins` are those of `--allow-origin`.
+pub fn routes(scheduler: &Scheduler, origins: Vec<HeaderValue>) -> Router {
     // A page that rebinds a name to this address has a foreign origin and no token, so any `Host` is safe.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

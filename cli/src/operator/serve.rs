@@ -28,6 +28,9 @@ pub struct Serve {
     /// Where to listen. Port 0 picks a free one
     #[arg(long, default_value = "127.0.0.1:7678", value_name = "HOST:PORT")]
     listen: String,
+    /// The address at which others reach it, for A2A cards [default: the one that each request names]
+    #[arg(long, value_name = "URL", value_parser = crate::a2a::public_url)]
+    public_url: Option<String>,
     /// Let pages from this origin call the post office. May be repeated
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
@@ -60,7 +63,7 @@ impl Serve {
         ensure!((1..=86_400).contains(&self.idle_timeout.as_secs()), "--idle-timeout must be from 1s to 1d");
         let listen = self.listen.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
         let listen = listen.with_context(|| format!("--listen {} is not a HOST:PORT of this machine", self.listen))?;
-        let origins = self.allow_origin.clone();
+        let is_secure = self.tls_cert.is_some();
         let config = Config {
             listen,
             allowed_origins: self.allow_origin,
@@ -75,8 +78,9 @@ impl Serve {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         // Listening for signals comes first, so that one sent on seeing the line below is not fatal.
         let stop = runtime.block_on(async { signals::stop() })?;
-        let server = Server::start_with(config, |scheduler| {
-            crate::mcp::routes(scheduler, &origins).merge(crate::dashboard::routes())
+        let server = Server::start_with(config, |scheduler, origins| {
+            let a2a = crate::a2a::routes(scheduler, origins.to_vec(), self.public_url, is_secure);
+            crate::mcp::routes(scheduler, origins.to_vec()).merge(a2a).merge(crate::dashboard::routes())
         })?;
         if let Some(age) = self.retain {
             retain::keep_pruning(Database { db: self.database.db.clone() }, age.into());

@@ -12,7 +12,7 @@ use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use sortroom_core::postoffice::MAX_REQUEST_BYTES;
 
-use super::{HttpState, JSON, closing};
+use super::{HttpState, closing};
 use crate::load::Reservation;
 use crate::refusal::Refusal;
 
@@ -66,8 +66,8 @@ pub async fn bound(State(state): State<HttpState>, request: Request, next: Next)
     let (head, body) = next.run(Request::from_parts(head, body.into())).await.into_parts();
     reservation.release_request();
     // A stream has no size to count. Nor is a page counted, which anyone may ask for and which is never copied.
-    if body.size_hint().exact().is_none() || head.headers.get(CONTENT_TYPE).is_none_or(|media_type| media_type != JSON)
-    {
+    let is_json = head.headers.get(CONTENT_TYPE).is_some_and(|media_type| media_type.as_bytes().ends_with(b"json"));
+    if body.size_hint().exact().is_none() || !is_json {
         return Response::from_parts(head, body);
     }
     let content = body.collect().await.map(|collected| collected.to_bytes()).unwrap_or_default();

@@ -183,6 +183,7 @@ impl Verbs<'_> {
                 "idempotency_conflict",
                 format!("The idempotency key {key} was used for a call with other content."),
             )
+            .naming(send::first_copy(receipt))
         })
     }
 

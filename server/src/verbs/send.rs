@@ -33,6 +33,12 @@ pub(super) struct Sent(
     #[serde(default)] Vec<Attachment>,
 );
 
+/// The id of the message that a send made, or of its first copy.
+pub(super) fn first_copy(receipt: &Receipt) -> Option<Id> {
+    let Sent(_, _, _, copies, ..) = serde_json::from_str(receipt.sent.as_deref()?).ok()?;
+    copies.first().map(|&(key, nonce, _)| Id { key, nonce })
+}
+
 fn rejected(detail: impl Into<String>) -> Refusal {
     Refusal::rejected(Verb::MessagesSend, detail)
 }
