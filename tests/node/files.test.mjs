@@ -5,8 +5,9 @@ import http from 'node:http';
 import { after, test } from 'node:test';
 import { PostOffice } from 'sortroom';
 import { nodeHttp } from 'sortroom/node-http';
+import { sharedPostgres } from '../support/databases.mjs';
 import { examples, runExample } from '../support/docs.mjs';
-import { eventually, ok, openThread, readAll, refused, Server } from '../support/office.mjs';
+import { eventually, ok, openThread, readAll, refused, Server, sqliteFile } from '../support/office.mjs';
 import { startPeer } from '../support/peers.mjs';
 
 const PIECE = 512 << 10;
@@ -206,4 +207,21 @@ test('an upload that stands still is given up', async (t) => {
   request.write(new Uint8Array(PIECE + 1));
   assert.equal((await once(request, 'response'))[0].statusCode, 408);
   request.destroy();
+});
+
+test('a second server on the database, or on a backup of it, serves the file', async (t) => {
+  const org = server.org();
+  const [token, bytes] = [org.token('ann'), randomBytes(2 * PIECE + 1)];
+  const { id } = await ok(org.client('ann').upload(bytes));
+  const databases = [server.db];
+  // PostgreSQL has its own tools for backups.
+  if (!sharedPostgres) {
+    databases.push(sqliteFile());
+    server.operate('backup', databases[1]);
+  }
+  for (const db of databases) {
+    const other = await Server.start({ db });
+    t.after(() => other.stop());
+    assert.equal(hash(await ok(new PostOffice({ url: other.url, token }).download(id))), hash(bytes));
+  }
 });
