@@ -6,7 +6,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { after, describe, test } from 'node:test';
-import { readAll, Server, times } from '../support/office.mjs';
+import { eventually, readAll, Server, times } from '../support/office.mjs';
 import { seeded } from '../support/seeded.mjs';
 import { answerOf, atOnce, base64, saying, scene, stateOf } from './scene.mjs';
 
@@ -210,7 +210,7 @@ describe('requests', { concurrency: 2 }, () => {
 
   test('a task keeps its address when its agent is retired', async () => {
     const { start, org, http } = open();
-    const scopes = ['manage', 'read', 'write'].flatMap((scope) => ['--scope', `postoffice.${scope}`]);
+    const scopes = ['manage', 'observe'].flatMap((scope) => ['--scope', `postoffice.${scope}`]);
     const [{ id }, boss] = [await start(saying('Passed on')), org.token('boss', ...scopes)];
     const heir = org.client('heir');
     assert.equal((await server.post(boss, { verb: 'agents.retire', name: 'bob', forward_to: 'heir' })).status, 200);
@@ -220,6 +220,18 @@ describe('requests', { concurrency: 2 }, () => {
       body: 'Done',
     });
     assert.equal(answerOf((await http(`/tasks/${id}`)).body), 'Done');
+  });
+
+  test('many tasks at once leave their caller no mail', async (t) => {
+    const { rpc, ada, bob } = open();
+    const stopping = new AbortController();
+    t.after(() => stopping.abort());
+    bob.work(({ summary }) => summary, { concurrency: 8, signal: stopping.signal });
+    const answers = times(100, async (index) =>
+      answerOf((await rpc('SendMessage', saying(`${index}`))).body.result.task),
+    );
+    assert.deepEqual(await Promise.all(answers), times(100, String));
+    await eventually(async () => (await readAll(ada, { peek: true })).length === 0);
   });
 
   test('a page on an allowed origin may call', async () => {

@@ -124,6 +124,17 @@ for (const kind of [
   });
 }
 
+test("a run's deadline cancels the task, and a retry is a new message", async (t) => {
+  const agent = await startAgent();
+  t.after(() => agent.stop());
+  const { ask } = open(t, agent.url);
+  assert.match((await ask('failed Twice', { retries: 1 })).error, /Twice/);
+  await eventually(() => agent.log.length === 2);
+  assert.notEqual(agent.log[0].message.messageId, agent.log[1].message.messageId);
+  assert.match((await ask(`await ${join(folder, 'never')}`, { deadlineMs: 4000 })).error, /deadline passed/);
+  await eventually(() => agent.log.some(({ cancelled }) => cancelled));
+});
+
 test('runs wait for an agent that is down, and a task that it forgot is sent again', async (t) => {
   let agent = await startAgent();
   t.after(() => agent.stop());

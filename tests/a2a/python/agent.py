@@ -5,6 +5,7 @@ Usage: agent.py PORT BINDING STREAMS. It prints its port, and then what happens 
 
 import asyncio
 import json
+import logging
 import socket
 import sys
 from importlib.metadata import version
@@ -41,8 +42,6 @@ class Agent(AgentExecutor):
         words = task.new_agent_message([sdk.text(rest)])
         if word in ("failed", "reject", "requires_input", "complete"):
             return await getattr(task, word)(words)
-        if word == "raise":
-            raise ValueError(rest)
         if word == "mirror":
             await task.add_artifact(list(context.message.parts))
         elif word == "long":
@@ -67,5 +66,6 @@ listener.listen(1024)
 port = listener.getsockname()[1]
 card = sdk.card(f"http://127.0.0.1:{port}/", binding=sys.argv[2], streaming=sys.argv[3] == "true")
 app = sdk.app(card, lambda **more: DefaultRequestHandler(Agent(), InMemoryTaskStore(), **more))
+logging.disable(logging.WARNING)
 say(port=port)
 uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])
