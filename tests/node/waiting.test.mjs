@@ -5,6 +5,7 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, readAll, Server, times } from '../support/office.mjs';
 import { latch, scene } from '../support/runs.mjs';
+import { seeded } from '../support/seeded.mjs';
 
 // Each waiting read counts as a connection, and there are not enough for every wait to have one.
 const server = await Server.start({ args: ['--max-connections', '700'] });
@@ -39,6 +40,32 @@ test('a handler takes a slot again before it goes on', async (t) => {
   const outcomes = await Promise.all(times(20, () => ask()));
   assert.deepEqual([new Set(outcomes.map(({ status }) => status)), most], [new Set(['delivered']), 2]);
 });
+
+for (const seed of [1, 2, 3, 4, 5, 6]) {
+  test(`a random tree ends, and no more handlers work than there are slots, from seed ${seed}`, async (t) => {
+    const { work, ask, unacked } = scene(t, server);
+    const concurrency = 1 + (seed % 3);
+    let [working, most] = [0, 0];
+    const handler = async ({ summary }, run) => {
+      const { below } = seeded(`${seed} ${summary}`);
+      for (let round = 0; ; round++) {
+        most = Math.max(most, ++working);
+        await sleep(below(3));
+        working--;
+        if (round === 2 || summary.length > 5) return summary;
+        const names = times(summary.length > 1 ? below(3) : 4, (n) => `${summary}${round}${n}`);
+        const outcomes = await Promise.all(names.map((name) => run.ask({ to: 'worker', summary: name })));
+        assert.deepEqual(
+          outcomes.map(({ text, error }) => text ?? error),
+          names,
+        );
+      }
+    };
+    work(handler, { concurrency });
+    assert.deepEqual([(await ask({ summary: '/' })).text, await unacked()], ['/', []]);
+    assert.ok(most <= concurrency, `${most} worked at once`);
+  });
+}
 
 test('a worker that has no slot after all gives a run back, and spends no attempt', async (t) => {
   const { human, work, start, ending, questions, row } = scene(t, server);

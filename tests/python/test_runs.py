@@ -1,10 +1,12 @@
 """Asking, waiting and retrying, from blocking handlers and from async ones."""
 
 import asyncio
+import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import sortroom
@@ -190,3 +192,64 @@ def test_the_calls_outside_a_handler(local):
     boss.deliver_outcomes(store=(store := Store()), once=True)
     asyncio.run(local.async_client("boss").deliver_outcomes(store=store, once=True))
     assert ([message["content"] for message in store], boss.messages_read()["messages"]) == (["Done"], [])
+
+
+def test_a_key_and_a_trace_carry_over_to_the_next_attempt(local):
+    trace, children = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", []
+
+    def handler(message, _):
+        if "parent" in message:
+            return message["traceparent"]
+        children.append(current_run().ask(to="worker", summary=f"Draft {len(children)}", key="draft"))
+        if len(children) == 1:
+            raise RetryLater(0)
+
+    with working(local, handler) as boss:
+        boss.ask(to="worker", summary="Go", traceparent=trace)
+    assert children == [{**children[0], "text": trace}] * 2
+
+
+def test_a_mailbox_does_not_announce_an_outcome_that_was_acked(local, tmp_path):
+    boss, worker = local.client("boss"), local.client("worker")
+    run = boss.delegate(to="worker", summary="Go")["runId"]
+    worker.finish(run, text="Done")
+    mailbox = sortroom.Mailbox("boss", office=boss, home=tmp_path)
+    mailbox.next(timeout_ms=60_000).release()
+    boss.outcome(run, ack=True)
+    assert mailbox.next(timeout_ms=0) is None
+
+
+def test_asking_outlasts_an_outage(tmp_path):
+    command, db = [sys.executable, "-m", "sortroom"], f"--db={tmp_path / 'office.db'}"
+
+    @contextmanager
+    def serving(address):
+        with subprocess.Popen(
+            [*command, "serve", db, f"--listen={address}"], stdout=subprocess.PIPE, text=True
+        ) as server:
+            try:
+                yield server.stdout.readline().split()[-1]
+            finally:
+                server.kill()
+
+    def handler(message, _):
+        if "parent" in message:
+            return "yes"
+        began.set()
+        is_down.wait()
+        return current_run().ask(to="worker", summary="Inner")["text"]
+
+    began, is_down, stop, errors = threading.Event(), threading.Event(), threading.Event(), []
+    with ThreadPoolExecutor() as threads, ExitStack() as ending:
+        ending.callback(stop.set)
+        with serving("127.0.0.1:0") as url:
+            token = subprocess.check_output([*command, "token", "issue", "worker", db], text=True).strip()
+            office = sortroom.PostOffice(url, token)
+            threads.submit(office.work, handler, stop=stop, on_error=errors.append)
+            asking = [threads.submit(office.ask, to="worker", summary="Before")]
+            assert began.wait(60)
+        is_down.set()
+        asking.append(threads.submit(office.ask, to="worker", summary="During"))
+        eventually(lambda: errors)
+        with serving(url.removeprefix("http://")):
+            assert [outcome.result(60)["text"] for outcome in asking] == ["yes", "yes"]

@@ -11,7 +11,7 @@ use super::children::Unanswered;
 use super::lease::Lease;
 use super::line::Start;
 use super::progress::Reports;
-use super::slots::Seat;
+use super::seat::Seat;
 use super::watched::Watched;
 use crate::host::{BoxFuture, until};
 use crate::postoffice::{Client, Error};

@@ -12,7 +12,7 @@ use super::handle::{Handled, is_gone};
 use super::lease::{Lease, Phase};
 use super::loops::{PARTING_MS, pause_after, persist};
 use super::runs::wait_alone;
-use super::slots::Seat;
+use super::seat::Seat;
 use super::work::Worker;
 use super::{RunHandle, finish};
 use crate::host::{BoxFuture, lock, until};

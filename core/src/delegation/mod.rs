@@ -15,6 +15,7 @@ mod loops;
 mod progress;
 mod receipt;
 mod runs;
+mod seat;
 mod settle;
 mod slots;
 mod start;

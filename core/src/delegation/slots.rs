@@ -7,42 +7,37 @@ use futures_channel::oneshot;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::handle::{Troubles, tell};
+use super::seat::Seat;
 use super::watched::Watched;
-use crate::host::{Host, within};
-
-/// How long a worker first keeps others back to make room for a suspect, which is a run that has to be worked on
-/// alone. Those under way may be waiting for those others. It doubles each time, so that the suspect has its turn.
-pub(super) const FIRST_PATIENCE_MS: u64 = 3000;
-const LETTING_PASS_MS: u64 = 250;
 
 /// The worker's loop waits on this.
 pub(super) struct Slots {
-    state: Watched<State>,
+    pub state: Watched<State>,
     troubles: Arc<Troubles>,
 }
 
 #[derive(Default)]
-struct State {
+pub(super) struct State {
     concurrency: usize,
     max_waiting: usize,
     last_number: u64,
-    handlers: FxHashMap<u64, Handler>,
+    pub handlers: FxHashMap<u64, Handler>,
     /// Those that have a slot. All other handlers are waiting.
-    working: FxHashSet<u64>,
+    pub working: FxHashSet<u64>,
     /// The suspect that was last given a slot.
     alone: Option<u64>,
     /// Those that wait for a slot, and those that would give theirs up but for `max_waiting`. Either may be outdated.
-    returning: VecDeque<u64>,
-    leaving: VecDeque<u64>,
+    pub returning: VecDeque<u64>,
+    pub leaving: VecDeque<u64>,
     has_told_of_limit: bool,
 }
 
-struct Handler {
+pub(super) struct Handler {
     run_id: String,
-    is_suspect: bool,
-    waits: usize,
+    pub is_suspect: bool,
+    pub waits: usize,
     /// Dropped to let it go on.
-    turn: Option<oneshot::Sender<()>>,
+    pub turn: Option<oneshot::Sender<()>>,
 }
 
 impl State {
@@ -64,7 +59,7 @@ impl State {
         if is_suspect { self.working.is_empty() } else { self.free() > 0 }
     }
 
-    fn give_slot(&mut self, number: u64) {
+    pub fn give_slot(&mut self, number: u64) {
         if let Some(handler) = self.handlers.get_mut(&number) {
             handler.turn = None;
             self.alone = if handler.is_suspect { Some(number) } else { self.alone };
@@ -73,7 +68,7 @@ impl State {
     }
 
     /// Moves all that can move.
-    fn settle(&mut self) {
+    pub fn settle(&mut self) {
         loop {
             let first = self.returning.front().map(|number| self.handlers.get(number).filter(|it| it.turn.is_some()));
             match first.map(|handler| handler.map(|handler| self.fits(handler.is_suspect))) {
@@ -113,6 +108,21 @@ impl Slots {
         self.state.look(|state| state.working.iter().take(most).map(|it| state.handlers[it].run_id.clone()).collect())
     }
 
+    /// Says that `max_waiting` is reached, and not again until half of those have gone on.
+    pub fn tell_of_limit(&self) {
+        let reached = self.state.change(|state| {
+            let is_news = !state.has_told_of_limit && state.waiting() >= state.max_waiting;
+            state.has_told_of_limit = is_news || state.has_told_of_limit && state.waiting() > state.max_waiting / 2;
+            is_news.then_some(state.max_waiting)
+        });
+        if let Some(limit) = reached {
+            let trouble = format!(
+                "This worker has reached maxWaiting, with {limit} handlers waiting. Any more that wait keep their slots."
+            );
+            tell(&self.troubles, &trouble);
+        }
+    }
+
     /// A slot for a new run, if there is one.
     pub fn seat(self: &Arc<Self>, run_id: &str, is_suspect: bool) -> Option<Seat> {
         self.state.change(|state| {
@@ -124,100 +134,5 @@ impl Slots {
                 Seat { slots: self.clone(), number }
             })
         })
-    }
-}
-
-/// One handler's place among the slots.
-pub(super) struct Seat {
-    slots: Arc<Slots>,
-    number: u64,
-}
-
-impl Seat {
-    /// `None` if the handler has left.
-    fn change<T>(&self, change: impl FnOnce(&mut Handler) -> T, then: fn(&mut State, u64)) -> Option<T> {
-        self.slots.state.change(|state| {
-            let result = change(state.handlers.get_mut(&self.number)?);
-            then(state, self.number);
-            state.settle();
-            Some(result)
-        })
-    }
-
-    pub fn leave(&self) {
-        self.change(
-            |_| (),
-            |state, number| {
-                state.handlers.remove(&number);
-                state.working.remove(&number);
-            },
-        );
-    }
-
-    pub fn begin_wait(&self) -> Wait<'_> {
-        self.change(
-            |handler| (handler.waits, handler.turn) = (handler.waits + 1, None),
-            |state, number| state.leaving.extend(Some(number).filter(|it| state.handlers[it].waits == 1)),
-        );
-        let reached = self.slots.state.change(|state| {
-            let is_news = !state.has_told_of_limit && state.waiting() >= state.max_waiting;
-            state.has_told_of_limit = is_news || state.has_told_of_limit && state.waiting() > state.max_waiting / 2;
-            is_news.then_some(state.max_waiting)
-        });
-        if let Some(limit) = reached {
-            let trouble = format!(
-                "This worker has reached maxWaiting, with {limit} handlers waiting. Any more that wait keep their slots."
-            );
-            tell(&self.slots.troubles, &trouble);
-        }
-        Wait { seat: self, has_ended: false }
-    }
-}
-
-pub(super) struct Wait<'a> {
-    seat: &'a Seat,
-    has_ended: bool,
-}
-
-impl Wait<'_> {
-    /// Returns once the handler may go on: it has a slot, or still waits for something else.
-    pub async fn end(mut self, host: &dyn Host) {
-        self.has_ended = true;
-        let is_suspect = self.seat.change(|handler| (handler.waits -= 1, handler.is_suspect).1, |_, _| ());
-        let mut patience_ms = FIRST_PATIENCE_MS;
-        loop {
-            let (sender, turn) = oneshot::channel();
-            self.seat.change(
-                |handler| handler.turn = Some(sender),
-                |state, number| match state.handlers[&number].waits > 0 || state.working.contains(&number) {
-                    true => state.handlers.get_mut(&number).into_iter().for_each(|handler| handler.turn = None),
-                    false => state.returning.push_back(number),
-                },
-            );
-            if is_suspect != Some(true) {
-                let _ = turn.await;
-                return;
-            }
-            if within(host, patience_ms, turn).await.is_some() {
-                return;
-            }
-            self.seat.change(|handler| handler.turn = None, |_, _| ());
-            host.sleep(LETTING_PASS_MS).await;
-            patience_ms *= 2;
-        }
-    }
-}
-
-/// A handler that gives up a wait is already going on, so it counts as working whether or not there is room.
-impl Drop for Wait<'_> {
-    fn drop(&mut self) {
-        self.seat.change(
-            |handler| handler.waits -= usize::from(!self.has_ended),
-            |state, number| {
-                if state.handlers[&number].waits == 0 {
-                    state.give_slot(number);
-                }
-            },
-        );
     }
 }

@@ -2,7 +2,7 @@
 
 use super::loops::{Jobs, alongside, persist};
 use super::runs::read_run;
-use super::slots::FIRST_PATIENCE_MS;
+use super::seat::FIRST_PATIENCE_MS;
 use super::work::Worker;
 use crate::host::{lock, until, within};
 use crate::postoffice::wire::{Message, MessagesRead, Run, RunStatus};
