@@ -26,6 +26,23 @@ test('it keeps deleting what is acked and old, and never unacked mail or an open
   assert.doesNotMatch(log.text(), /WARN|ERROR/);
 });
 
+test('two servers may prune one database, and a file lasts as long as any message that carries it', async (t) => {
+  const log = keptLog();
+  const options = { args: ['--retain', '0s', '--log', 'warn'], wrapper: log.wrapper };
+  const first = await Server.start(options);
+  const second = await Server.start({ ...options, db: first.db });
+  t.after(() => Promise.all([first.stop(), second.stop()]));
+  const [boss, worker] = first.org().clients('boss', 'worker');
+  const { id } = await ok(boss.upload('rows', { name: 'rows.csv' }));
+  const kept = await send(boss, 'unacked', { attachments: [id] });
+  await ok(worker.ack(...(await Promise.all(times(600, () => send(boss, 'acked', { attachments: [id] }))))));
+  await eventually(async () => (await sent(boss)).length === 1);
+  assert.equal(Buffer.from(await ok(worker.download(id))).toString(), 'rows');
+  await ok(worker.ack(kept));
+  await eventually(async () => (await boss.download(id)).status === 404);
+  assert.equal(log.text(), '');
+});
+
 test('it prunes at the start, and spares what is younger', async (t) => {
   const server = await Server.start();
   t.after(() => server.stop());

@@ -72,6 +72,18 @@ async function inPage(job, url) {
   return Promise.race([shown, crashed]).finally(() => page.close());
 }
 
+test('sortroom/testing starts a post office in each runtime and test runner', async () => {
+  const PATH = [dirname(dist.binary), onNewestNode.PATH].join(delimiter);
+  for (const command of [
+    [tool('bun'), 'local.mjs'],
+    [tool('deno'), 'run', '--allow-all', 'local.mjs'],
+    [newestNode, 'local.mjs'],
+    [bin('jest'), '--env=jsdom', '--testRegex=local.spec.cjs'],
+  ]) {
+    await run(project, command, { PATH });
+  }
+});
+
 const posted = async (job, url) => (await fetch(url, { method: 'POST', body: JSON.stringify(job) })).text();
 
 /** Serves the project's files as they are. */

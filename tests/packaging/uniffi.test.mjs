@@ -26,13 +26,13 @@ before(async () => {
   await run(folder, [tool('kotlin', 'kotlinc'), ...sources, ...classPath, '-d', 'classes'], env);
 });
 
-test('Kotlin has the seven verbs, typed errors, receipts and the digest', async () => {
+test('Kotlin has the verbs, ask, files, typed errors, receipts and the digest', async () => {
   const org = server.org();
   const printed = await run(folder, [
     ...java,
     'checks.ChecksKt',
     server.url,
-    org.token('planner'),
+    org.token('planner', ...['read', 'write', 'manage'].map((scope) => `--scope=postoffice.${scope}`)),
     org.token('engineer'),
   ]);
   assert.equal(printed, 'All checks passed.');
@@ -45,8 +45,10 @@ test("the manual's Kotlin example", async () => {
   assert.equal((await engineer.messagesRead()).messages[0].summary, 'Hello');
 });
 
-test('the Swift declares the seven verbs', () => {
+test('the Swift declares the same calls', () => {
   const swift = readFileSync(join(folder, 'swift/Sortroom.swift'), 'utf8');
-  const verbs = 'agentsList threadsOpen messagesSend messagesRead messagesAck handoffRequest handoffRespond';
-  for (const verb of verbs.split(' ')) assert.match(swift, new RegExp(`func ${verb}\\(.*\\) *async throws`));
+  const verbs = `agentsList agentsCreate agentsUpdate agentsRetire threadsOpen handoffRequest handoffRespond
+    messagesSend messagesRead messagesAck messagesWithdraw messagesSearch
+    runsProgress runsRetry runsAttach runsWatch ask upload download`;
+  for (const verb of verbs.split(/\s+/)) assert.match(swift, new RegExp(`func ${verb}\\(.*\\) *async throws`));
 });

@@ -4,6 +4,7 @@ mod digest;
 mod error;
 mod office;
 mod receipts;
+mod runs;
 mod wire;
 
 uniffi::setup_scaffolding!("sortroom");

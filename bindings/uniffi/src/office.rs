@@ -1,16 +1,15 @@
 //! The client.
 
-use sortroom::Options;
-use sortroom::delegation::{Delegate, DetachedDelegationOutcome, DetachedDelegationReceipt, Standing};
 use sortroom::wire::*;
+use sortroom::{Options, Verb};
 
 use crate::error::PostOfficeError;
 
-type Result<T> = std::result::Result<T, PostOfficeError>;
+pub type Result<T> = std::result::Result<T, PostOfficeError>;
 
 /// A post-office client. Cancelling a call's coroutine aborts the call, though a write may still land.
 #[derive(uniffi::Object)]
-pub struct PostOffice(sortroom::PostOffice);
+pub struct PostOffice(pub(crate) sortroom::PostOffice);
 
 #[uniffi::export(async_runtime = "tokio")]
 impl PostOffice {
@@ -33,6 +32,19 @@ impl PostOffice {
         Ok(self.0.agents_list(&AgentsList { stats }).await?)
     }
 
+    /// Makes an agent, and gives its token. It needs the scope `postoffice.manage`.
+    pub async fn agents_create(&self, input: AgentsCreate) -> Result<NewAgentReply> {
+        Ok(self.0.agents_create(&input).await?)
+    }
+
+    pub async fn agents_update(&self, input: AgentsUpdate) -> Result<AgentReply> {
+        Ok(self.0.agents_update(&input).await?)
+    }
+
+    pub async fn agents_retire(&self, input: AgentsRetire) -> Result<AgentReply> {
+        Ok(self.0.agents_retire(&input).await?)
+    }
+
     pub async fn threads_open(&self, input: ThreadsOpen) -> Result<ThreadReply> {
         Ok(self.0.threads_open(&input).await?)
     }
@@ -52,6 +64,26 @@ impl PostOffice {
         Ok(self.0.messages_ack(&MessagesAck { message }).await?)
     }
 
+    /// Takes back a delayed message of the caller's.
+    pub async fn messages_withdraw(&self, input: MessagesWithdraw) -> Result<MessageReply> {
+        Ok(self.0.client().ask(Verb::MessagesWithdraw, &input).await?)
+    }
+
+    /// The newest matches first, each with a `snippet` in place of its body.
+    pub async fn messages_search(&self, input: MessagesSearch) -> Result<MessagesPage> {
+        Ok(self.0.messages_search(&input).await?)
+    }
+
+    /// Stores a file of up to 64 MiB, whose `id` a send takes in `attachments`.
+    #[uniffi::method(default(media_type = None))]
+    pub async fn upload(&self, bytes: Vec<u8>, name: String, media_type: Option<String>) -> Result<Attachment> {
+        Ok(self.0.upload(bytes, &name, media_type.as_deref()).await?)
+    }
+
+    pub async fn download(&self, id: String) -> Result<Vec<u8>> {
+        Ok(self.0.download(&id).await?)
+    }
+
     pub async fn handoff_request(&self, input: HandoffRequest) -> Result<HandoffReply> {
         Ok(self.0.handoff_request(&input).await?)
     }
@@ -63,24 +95,5 @@ impl PostOffice {
     /// Any call, from JSON text to JSON text. Use it for a `view`, and with a plain server.
     pub async fn call(&self, verb: String, payload: String) -> Result<String> {
         Ok(sortroom_core::surface::call(self.0.client(), &verb, &payload).await?)
-    }
-
-    /// Starts a run, and returns at once with its receipt.
-    pub async fn delegate(&self, input: Delegate) -> Result<DetachedDelegationReceipt> {
-        Ok(self.0.delegate(input).await?)
-    }
-
-    /// How the run ended, or nothing if it has not ended within `wait_ms`.
-    #[uniffi::method(default(wait_ms = 0))]
-    pub async fn outcome(&self, run_id: String, wait_ms: u64) -> Result<Option<DetachedDelegationOutcome>> {
-        Ok(match self.0.outcome(&run_id, wait_ms).await? {
-            Standing::Started(_) => None,
-            Standing::Ended(outcome) => Some(outcome),
-        })
-    }
-
-    /// Ends a run that the caller started.
-    pub async fn cancel(&self, run_id: String) -> Result<DetachedDelegationOutcome> {
-        Ok(self.0.cancel(&run_id).await?)
     }
 }

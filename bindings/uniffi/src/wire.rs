@@ -46,6 +46,7 @@ words! {
     SendIntent { Inform, Request, Respond }
     MessageStatus { Sent, Read, Acked, Delayed }
     HandoffStatus { Open, Accepted, Declined, Expired, Replaced }
+    RunStatus { Started, Delivered, Failed, Cancelled }
     Outcome { Delivered, Failed, Cancelled }
     Started { Started }
     Stage { Queued, Working, Waiting, Delayed }
@@ -56,6 +57,11 @@ words! {
 }
 
 records! {
+    AgentsCreate { name: String } optional {
+        description: String, groups: Vec<String>, scopes: Vec<String>, idempotency_key: String
+    };
+    AgentsUpdate {} optional { name: String, description: String, groups: Vec<String>, idempotency_key: String };
+    AgentsRetire { name: String } optional { forward_to: String, idempotency_key: String };
     ThreadsOpen { subject: String } optional { project: String, intent: String, idempotency_key: String };
     MessagesSend {} optional {
         to: Recipients, thread: String, summary: String, intent: SendIntent, context_refs: Vec<String>,
@@ -69,6 +75,12 @@ records! {
         view: View, id: String, from: String, to: String, order: Order, bodies: bool, lease_ms: u64,
         renew: Vec<String>, release: Vec<String>, working: Vec<String>, tier: Tier, parent: String
     };
+    MessagesSearch { query: String } optional { thread: String, from: String, to: String, limit: u64, after: String };
+    MessagesWithdraw { message: String } optional { idempotency_key: String };
+    RunsProgress { run: String, text: String } optional { data: Json };
+    RunsRetry { lease: String } optional { delay_ms: u64, error: String };
+    RunsAttach { run: String, file: String };
+    RunsWatch { run: String } optional { version: u64, wait_ms: u64 };
     HandoffRequest { thread: String } optional {
         to: String, summary: String, deadline_ms: u64, idempotency_key: String
     };
@@ -103,7 +115,18 @@ records! {
         id: String, thread: String, from: String, to: Vec<String>, declined: Vec<String>, status: HandoffStatus,
         created_at: String, deadline_at: String
     };
+    Run {
+        id: String, thread: String, from: String, to: String, summary: String, status: RunStatus, created_at: String,
+        deadline_at: String, ended_at: Option<String>, attempts: u32
+    } optional {
+        text: String, error: String, meta: Json, tier: Tier, stage: Stage, stage_since: String, due_at: String,
+        progress: Progress, parent: String, has_children: bool, retries: u32, retried: u32, last_error: String,
+        attachments: Vec<Attachment>, outcome_message: String, version: u64
+    };
 
+    AgentReply { agent: Agent } optional { ignored: Vec<String> };
+    NewAgentReply { agent: Agent, token: String } optional { ignored: Vec<String> };
+    RunReply { run: Run } optional { ignored: Vec<String> };
     AgentsReply { caller: String, scopes: Vec<String>, agents: Vec<Agent> } optional { ignored: Vec<String> };
     ThreadReply { thread: Thread } optional { ignored: Vec<String> };
     MessageReply { message: Message } optional {

@@ -1,9 +1,11 @@
 // Calls a real post office through the generated Kotlin. The arguments are its URL and two agents' tokens.
+// The planner's may manage agents.
 
 package checks
 
 import kotlinx.coroutines.async
 import kotlinx.coroutines.awaitAll
+import kotlinx.coroutines.coroutineScope
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.withTimeoutOrNull
 import sortroom.*
@@ -66,6 +68,43 @@ suspend fun receipts(planner: PostOffice, engineer: PostOffice) {
     same(coalesce(listOf(entry)), "From system — 1 update:\n  [final] Done")
 }
 
+suspend fun runs(planner: PostOffice, engineer: PostOffice) = coroutineScope {
+    val asking = async { planner.ask(Delegate("engineer", "Draw the chart", retries = 1u)) }
+    suspend fun take() = engineer.messagesRead(MessagesRead(leaseMs = 60_000uL, waitMs = 60_000uL)).messages.single()
+    val request = take()
+    val version = planner.runsWatch(RunsWatch(request.id)).run.version
+    val watching = async { planner.runsWatch(RunsWatch(request.id, version, 60_000uL)).run }
+    engineer.runsProgress(RunsProgress(request.id, "Half way", """{"done":1}"""))
+    same(watching.await().let { listOf(it.stage, it.progress?.text, it.progress?.data) }, listOf(Stage.WORKING, "Half way", """{"done":1}"""))
+    same(engineer.runsRetry(RunsRetry(request.lease!!, error = "No ink")).run.lastError, "No ink")
+    same(take().attempts, 2u)
+
+    val bytes = ByteArray(256) { it.toByte() }
+    val file = engineer.upload(bytes, "chart.png", "image/png")
+    same(engineer.runsAttach(RunsAttach(request.id, file.id)).run.status, RunStatus.STARTED)
+    engineer.messagesSend(MessagesSend(replyTo = request.id, outcome = Outcome.DELIVERED, body = "Drawn"))
+    same(asking.await(), detachedDelivered("engineer", request.id, "Drawn").copy(attachments = listOf(file)))
+    check(planner.download(file.id).contentEquals(bytes))
+    same(planner.messagesRead(MessagesRead(request.thread)).messages, emptyList())
+}
+
+suspend fun team(url: String, planner: PostOffice) {
+    val made = planner.agentsCreate(AgentsCreate("scout", groups = listOf("field")))
+    val scout = PostOffice(url, made.token)
+    same(scout.agentsUpdate(AgentsUpdate(description = "Looks ahead")).agent.description, "Looks ahead")
+    val send = MessagesSend(Recipients.One("scout"), subject = "Weather", summary = "Thunderstorm ahead")
+    val sent = planner.messagesSend(send).message.id
+    val found = scout.messagesSearch(MessagesSearch("thunderstorm")).messages.single()
+    check(found.id == sent && "Thunderstorm" in found.snippet!!) { found }
+
+    val later = planner.messagesSend(send.copy(delayMs = 600_000uL)).message
+    same(later.status, MessageStatus.DELAYED)
+    same(planner.messagesWithdraw(MessagesWithdraw(later.id)).message.id, later.id)
+    same(refused<PostOfficeException.Rejected> { planner.messagesWithdraw(MessagesWithdraw(sent)) }.failure.reason, "already_delivered")
+    same(planner.agentsRetire(AgentsRetire("scout")).agent.name, "scout")
+    refused<PostOfficeException.Unauthorized> { scout.messagesRead(MessagesRead()) }
+}
+
 fun main(args: Array<String>) = runBlocking {
     val (url, plannerToken, engineerToken) = args
     val planner = PostOffice(url, plannerToken)
@@ -73,6 +112,8 @@ fun main(args: Array<String>) = runBlocking {
     verbs(planner, engineer)
     errors(url, planner)
     receipts(planner, engineer)
+    runs(planner, engineer)
+    team(url, planner)
 
     // A cancelled wait leaves the client usable, and calls made together all land.
     val thread = planner.threadsOpen(ThreadsOpen("Many")).thread.id
