@@ -7,7 +7,7 @@ use axum::routing::get;
 /// The page can run only its own script, and reach only this post office.
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
-    require-trusted-types-for 'script'";
+    require-trusted-types-for 'script'; trusted-types markdown";
 
 /// Path, media type and content. `./dev build command` writes the files.
 #[cfg(feature = "dashboard")]

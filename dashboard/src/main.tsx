@@ -1,39 +1,36 @@
 import { render } from 'preact';
-import { useCallback, useEffect, useState } from 'preact/hooks';
-import { forgetSession, resumeSession } from './data/session';
-import { OverviewPage } from './pages/overview';
+import { useState } from 'preact/hooks';
+import { forgetSession, resumeSession, type Session, SessionContext } from './data/session';
+import { keepAimSteady } from './live/aim';
 import { SignIn } from './pages/sign-in';
-import { ThreadPage } from './pages/thread';
-import { threadIn } from './parts/basics';
-
-function useFragment(): string {
-  const [fragment, setFragment] = useState(location.hash);
-  useEffect(() => {
-    const follow = () => setFragment(location.hash);
-    addEventListener('hashchange', follow);
-    follow();
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  return fragment;
-}
+import { SignedIn } from './signed-in';
+import { forgetDrafts } from './write/draft';
 
 function App() {
   const [session, setSession] = useState(resumeSession);
   const [notice, setNotice] = useState<string | undefined>(undefined);
-  const thread = threadIn(useFragment());
-  const signOut = useCallback((reason?: string) => {
+
+  function signIn(session: Session) {
+    // Unless a link has chosen the view, one who sees only their own mail begins with it.
+    if (!location.hash && !session.observes) history.replaceState(null, '', '#/mail');
+    setSession(session);
+  }
+
+  /** Drafts wait for a person who was signed out against their will. */
+  function signOut(reason?: string) {
     forgetSession();
+    if (!reason) forgetDrafts();
     setNotice(reason);
     setSession(undefined);
-  }, []);
-  const onTokenRefused = useCallback(
-    () => signOut('You were signed out, because the token has expired or been revoked.'),
-    [signOut],
-  );
+  }
 
-  if (!session) return <SignIn notice={notice} onSignedIn={setSession} />;
-  const page = { session, onTokenRefused, onSignOut: () => signOut() };
-  return thread ? <ThreadPage key={thread} id={thread} {...page} /> : <OverviewPage {...page} />;
+  if (!session) return <SignIn notice={notice} onSignedIn={signIn} />;
+  return (
+    <SessionContext.Provider value={session}>
+      <SignedIn onSignOut={signOut} />
+    </SessionContext.Provider>
+  );
 }
 
+keepAimSteady();
 render(<App />, document.getElementById('app') as HTMLElement);

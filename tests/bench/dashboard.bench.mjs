@@ -1,21 +1,29 @@
-// The dashboard in Chromium: its first screen as history grows, how soon a change shows, and its memory under traffic.
+// The dashboard in Chromium: its views as history grows, how soon a change shows, and how it bears heavy traffic.
+// MESSAGES and TRAFFIC_SECONDS make a quick trial of it.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PostOffice } from 'sortroom';
+import { isPostOfficeError, PostOffice } from 'sortroom';
 import { launchBrowser } from '../support/browser.mjs';
-import { openTab, seesUnacked, signIn } from '../support/dashboard.mjs';
+import { openTab, send, signIn } from '../support/dashboard.mjs';
 import { ok, openThread, Server, times } from '../support/office.mjs';
-import { fill } from './fill.mjs';
-import { alternate, printFigure, printRatio } from './measure.mjs';
+import { AGENTS, fill } from './fill.mjs';
+import { alternate, median, printFigure, printRatio } from './measure.mjs';
 
-const REFRESHES = 300;
+const MESSAGES = Number(process.env.MESSAGES ?? 1_000_000);
+const SECONDS = Number(process.env.TRAFFIC_SECONDS ?? 30);
+const RATE = 1000;
 const browser = await launchBrowser();
 
-/** Runs in the page before its script, and notes when the first screen is there and where the wasm instance is. */
+/** Runs in the page before its script. `shown` gives the time at which something first matches the selector. */
 function instrument() {
-  new MutationObserver(() => {
-    if (document.querySelector('table')) window.readyAt ??= performance.now();
-  }).observe(document, { childList: true, subtree: true });
+  window.shown = (selector) =>
+    new Promise((resolve) => {
+      const check = () => document.querySelector(selector) && (observer.disconnect() ?? resolve(performance.now()));
+      const observer = new MutationObserver(check);
+      observer.observe(document, { childList: true, subtree: true });
+      check();
+    });
+  window.ready = window.shown('table');
   WebAssembly.Instance = new Proxy(WebAssembly.Instance, {
     construct(Instance, args) {
       window.core = new Instance(...args);
@@ -24,77 +32,122 @@ function instrument() {
   });
 }
 
+const msToShow = (page, view, selector) =>
+  page.evaluate(
+    async ([view, selector]) => {
+      const start = performance.now();
+      location.hash = `#/${view}`;
+      return (await window.shown(selector)) - start;
+    },
+    [view, selector],
+  );
+
 async function watch(count) {
   const server = await Server.start();
-  const { tokens } = await fill(server, count);
-  /** A new tab, signed in and then loaded again. The caller closes it, so that no other tab polls meanwhile. */
+  const { tokens, longThread } = await fill(server, count);
+  const client = (name) => new PostOffice({ url: server.url, token: tokens[name] });
+  // The first search after a flood waits for the index.
+  while (isPostOfficeError(await client('observer').messagesSearch({ query: 'payment' }))) await sleep(100);
+  /** A new tab, signed in and then loaded again. The caller closes it. */
   async function open() {
     const page = await openTab(browser, server.url);
     await signIn(page, tokens.observer);
     await page.addInitScript(instrument);
     await page.reload();
-    await page.waitForFunction(() => window.readyAt);
+    await page.evaluate(() => window.ready);
     return page;
   }
-  async function readyMs() {
+  const timed = (measure) => async () => {
     const page = await open();
-    const ms = await page.evaluate(() => window.readyAt);
-    await page.close();
-    return ms;
-  }
-  return { server, open, readyMs };
+    return measure(page).finally(() => page.close());
+  };
+  const views = {
+    'Load to first screen': timed((page) => page.evaluate(() => window.ready)),
+    'Open the longest thread': timed((page) => msToShow(page, `threads/${longThread}`, 'article')),
+    'Search for a common word': timed((page) => msToShow(page, 'threads?q=payment', '[aria-label=Messages] li')),
+  };
+  return { server, client, longThread, open, views };
 }
 
-const [small, large] = [await watch(1000), await watch(1_000_000)];
-const ready = await alternate({ small: small.readyMs, large: large.readyMs });
-printRatio('Load to first screen, 1,000,000 messages beside 1,000', ready.large, ready.small, 'ms', { atMost: 1.5 });
+const [small, large] = [await watch(1000), await watch(MESSAGES)];
+for (const view of Object.keys(small.views)) {
+  const ms = await alternate({ small: small.views[view], large: large.views[view] });
+  printRatio(`${view}, ${MESSAGES.toLocaleString('en')} messages beside 1,000`, ms.large, ms.small, 'ms', {
+    atMost: 1.5,
+  });
+}
 
-const client = (name) => new PostOffice({ url: large.server.url, token: large.server.token(name) });
-const [sender, reader] = [client('sender'), client('a-reader')];
-const send = async (thread) => (await ok(sender.messagesSend({ thread, to: 'a-reader', summary: 'News' }))).message;
-const ack = ({ id }) => ok(reader.messagesAck({ message: id }));
+const agents = AGENTS.map(large.client);
 const page = await large.open();
-await page.getByRole('region', { name: 'Agents' }).getByRole('button').click();
-
-// Each change follows straight on the refresh that showed the last, which is the worst moment for it.
-async function msUntil(unacked, change) {
+const delays = [];
+for (let round = 0; round < 21; round += 1) {
+  await sleep(250);
   const start = performance.now();
-  await change();
-  await seesUnacked(page, 'a-reader', unacked);
-  return performance.now() - start;
+  const { thread } = await send(agents[0], { subject: 'News', to: AGENTS[1], summary: 'News' });
+  await page.evaluate((id) => window.shown(`a[href$="${id}"]`), thread);
+  delays.push(performance.now() - start);
 }
-const thread = await openThread(sender);
-const [sends, acks] = [[], []];
-for (let round = 0; round < 3; round += 1) {
-  let message;
-  sends.push(await msUntil(1, async () => (message = await send(thread))));
-  acks.push(await msUntil(0, () => ack(message)));
-}
-printFigure('A new message shows, slowest of 3', Math.max(...sends), 'ms', { atMost: 2000 });
-printFigure('An ack shows, slowest of 3', Math.max(...acks), 'ms', { atMost: 2000 });
+printFigure('From a send until the overview shows it, median of 21', median(delays), 'ms', { atMost: 300 });
+printFigure('The same, slowest', Math.max(...delays), 'ms', { atMost: 300 });
 
-// A tab refreshes when it is told that its visibility changed, so minutes of refreshes can be run back to back.
-const devtools = await page.context().newCDPSession(page);
-async function memoryAfterTraffic() {
-  for (let refresh = 0; refresh < REFRESHES; refresh += 1) {
-    const fresh = await openThread(sender, `Thread ${refresh}`);
-    await Promise.all(times(5, () => send(fresh).then(ack)));
-    await page.evaluate(async (id) => {
-      document.dispatchEvent(new Event('visibilitychange'));
-      while (!document.querySelector(`a[href$="${id}"]`)) await new Promise((resolve) => setTimeout(resolve));
-    }, fresh);
+/** Sends and acks `RATE` messages a second, a tenth of them in the long thread. Gives the rate that it reached. */
+async function traffic() {
+  const [start, pending] = [performance.now(), new Set()];
+  for (let tick = 0; tick < SECONDS * 20; tick += 1) {
+    const [from, to] = [tick % AGENTS.length, (tick + 1) % AGENTS.length];
+    const burst = openThread(agents[from], `Thread ${tick}`).then(async (fresh) => {
+      const one = (n) =>
+        send(agents[from], { thread: n % 10 ? fresh : large.longThread, to: AGENTS[to], summary: 'More' });
+      await ok(agents[to].ack(...(await Promise.all(times(RATE / 20, one))).map(({ id }) => id)));
+      pending.delete(burst);
+    });
+    pending.add(burst);
+    await sleep(start + (tick + 1) * 50 - performance.now());
   }
-  await sleep(200);
+  await Promise.all(pending);
+  return (SECONDS * RATE * 1000) / (performance.now() - start);
+}
+
+/** Runs in the page: how late a timer is, which is how long a click or a key would wait. */
+async function lags(seconds) {
+  const all = [];
+  for (const end = performance.now() + seconds * 1000; performance.now() < end; ) {
+    const start = performance.now();
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    all.push(performance.now() - start - 20);
+  }
+  return all.sort((a, b) => a - b);
+}
+
+const devtools = await page.context().newCDPSession(page);
+async function underTraffic() {
+  const [rate, waits] = await Promise.all([traffic(), page.evaluate(lags, SECONDS)]);
+  await sleep(500);
   await devtools.send('HeapProfiler.collectGarbage');
   // The browser's own heap is left out: while a debugger is attached, it keeps a record of every request.
   const { usedSize, backingStorageSize } = await devtools.send('Runtime.getHeapUsage');
   const wasmSize = await page.evaluate(() => window.core.exports.memory.buffer.byteLength);
   const { nodes } = await devtools.send('Memory.getDOMCounters');
-  return { megabytes: (usedSize + backingStorageSize + wasmSize) / 1e6, nodes };
+  return {
+    rate,
+    lag: waits[Math.floor(waits.length * 0.99)],
+    megabytes: (usedSize + backingStorageSize + wasmSize) / 1e6,
+    nodes,
+  };
 }
-const [warm, later] = [await memoryAfterTraffic(), await memoryAfterTraffic()];
-const spans = `${2 * REFRESHES} busy refreshes beside ${REFRESHES}`;
-printRatio(`Script and wasm memory, ${spans}`, later.megabytes, warm.megabytes, 'MB', { atMost: 1.05 });
-printRatio(`DOM nodes, attached or not, ${spans}`, later.nodes, warm.nodes, 'nodes', { atMost: 1.05 });
+
+for (const [name, view, selector] of [
+  ['The overview', '', 'table'],
+  ['A thread', `threads/${large.longThread}`, 'article'],
+]) {
+  await msToShow(page, view, selector);
+  const [warm, later] = [await underTraffic(), await underTraffic()];
+  const spans = `after ${2 * SECONDS} s beside ${SECONDS} s`;
+  printFigure(`${name} under ${Math.round(later.rate)} messages a second: wait for input, p99`, later.lag, 'ms', {
+    atMost: 100,
+  });
+  printRatio(`${name}: script and wasm memory, ${spans}`, later.megabytes, warm.megabytes, 'MB', { atMost: 1.05 });
+  printRatio(`${name}: DOM nodes, attached or not, ${spans}`, later.nodes, warm.nodes, 'nodes', { atMost: 1.05 });
+}
 
 await Promise.all([browser.close(), small.server.stop(), large.server.stop()]);

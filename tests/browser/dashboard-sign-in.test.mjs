@@ -76,7 +76,7 @@ test('from another origin the page works with --allow-origin, and is refused wit
   await sees(page.getByRole('alert'), `--allow-origin ${elsewhere}`);
 
   await signIn(page, welcoming.token('guest'), welcoming.url);
-  await sees(page.getByRole('table'), 'guest');
+  await sees(page, 'All that waits on guest');
 });
 
 test('a link cannot choose the post office', async (t) => {

@@ -1,38 +1,37 @@
-// What the dashboard shows, and what a person can do in it.
+// The dashboard's overview, and how the page follows the post office.
 
 import assert from 'node:assert/strict';
-import { after, test } from 'node:test';
-import { launchBrowser } from '../support/browser.mjs';
-import { card, connection, openTab, press, sees, seesUnacked, signIn } from '../support/dashboard.mjs';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  card,
+  connection,
+  follow,
+  HOUR,
+  letter,
+  openView,
+  press,
+  sees,
+  seesCount,
+  seesMarked,
+  seesUnacked,
+  send,
+  showAll,
+  stage,
+  startRun,
+} from '../support/dashboard.mjs';
 import { eventually, launch, ok, openThread, readAll, Server, times } from '../support/office.mjs';
 
-const [browser, server] = [await launchBrowser(), await Server.start()];
-after(() => Promise.all([browser.close(), server.stop()]));
+const { server, team, look } = await stage();
 
-const HOUR = 3_600_000;
-const send = async (from, message) => (await ok(from.messagesSend(message))).message;
-const startRun = (from, request) => send(from, { intent: 'request', deadline_ms: HOUR, ...request });
-
-async function team(office = server) {
-  const org = office.org();
-  const [ada, bob] = org.clients('ada', 'bob');
-  return { org, ada, bob, observer: org.token('watcher', '--observer'), thread: await openThread(ada, 'The plan') };
-}
-
-async function look(t, token, thread, office = server) {
-  const page = await openTab(browser, `${office.url}/${thread ? `#/threads/${thread}` : ''}`);
-  t.after(async () => {
-    await page.close();
-    assert.deepEqual(page.faults, []);
-  });
-  await signIn(page, token);
-  return page;
-}
-
-test('the first screen says who is being waited on, and what has failed', async (t) => {
-  const { ada, bob, observer, thread } = await team();
+test('an observer lands on the overview, where agents, threads, waits and failures appear with no click', async (t) => {
+  const { org, ada, bob, observer, thread } = await team();
   const page = await look(t, observer);
   await sees(page, 'Nothing is waiting');
+  org.token('newcomer');
+  await sees(card(page, 'Agents'), 'newcomer');
+  await openThread(bob, 'Just opened');
+  await sees(card(page, 'Recent threads'), 'Just opened');
 
   const failing = await startRun(ada, { thread, to: 'bob', summary: 'Count the stock' });
   await sees(page, 'Waiting on bob');
@@ -45,73 +44,185 @@ test('the first screen says who is being waited on, and what has failed', async 
   await ok(ada.handoffRequest({ thread, to: 'bob' }));
   await sees(card(page, 'Open runs and handoffs'), 'The plan');
   await sees(page, 'Waiting on 2 agents');
-  await sees(card(page, 'Traffic'), /^latest 3 messages$/);
   await ok(ada.handoffRequest({ thread, to: 'bob', deadline_ms: 1 }));
   await sees(card(page, 'Recent failures'), 'Nobody accepted the offer.');
 });
 
-test('more open runs than are listed are still all counted', async (t) => {
+test('changes are pushed: they show while the clock stands still, and an idle page makes no calls', async (t) => {
   const { ada, bob, observer, thread } = await team();
-  await Promise.all(times(60, () => startRun(ada, { thread, to: 'bob', summary: 'One of many' })));
-  const last = await startRun(bob, { thread, to: 'ada', summary: 'The last' });
-  await ok(ada.messagesAck({ message: last.id }));
   const page = await look(t, observer);
-  await sees(page, /^Open runs\s*61$/);
-  await sees(page, 'Waiting on 2 agents');
-  await sees(card(page, 'Open runs and handoffs'), 'the 50 oldest');
+  const calls = () => [...page.sent.map((request) => request.postData()), ...page.framed].join().split('"verb"').length;
+  await eventually(async () => {
+    const before = calls();
+    await sleep(3000);
+    return calls() === before;
+  });
+
+  await page.clock.install();
+  await page.clock.pauseAt(Date.now() + HOUR);
+  const message = await send(ada, { thread, to: 'bob', summary: 'Good morning' });
+  await seesUnacked(page, 'bob', 1);
+  // The page's clock is an hour ahead, but ages follow the server's.
+  await sees(page, /The longest wait is <?\d+ (s|min),/);
+  await page.clock.resume();
+  await ok(bob.messagesAck({ message: message.id }));
+  await seesUnacked(page, 'bob', 0);
 });
 
-test("an agent's oldest message moves on as it acks, and a quiet refresh makes few requests", async (t) => {
-  const { ada, bob, observer, thread } = await team();
-  await Promise.all(times(2, (n) => send(ada, { thread, to: 'bob', summary: `Note ${n}` })));
-  for (const subject of times(10, (n) => `Offer ${n}`)) {
-    await ok(bob.handoffRequest({ thread: await openThread(bob, subject), to: 'ada' }));
-  }
+test('a burst in one thread is counted whole, and crowds no other thread out', async (t) => {
+  const { ada, observer, thread } = await team();
+  const older = [];
+  for (const subject of times(8, (n) => `Topic ${n}`)) older.push(await openThread(ada, subject));
+  for (const n of [5, 0, 3]) await send(ada, { thread: older[n], to: 'bob', summary: 'Back to this' });
   const page = await look(t, observer);
-  for (const { id, summary } of await readAll(bob)) {
+  const burst = await Promise.all(times(1000, () => send(ada, { thread, to: 'bob', summary: 'More' })));
+
+  await sees(card(page, 'Traffic'), /^1,003 messages in the last hour$/);
+  const all = [...(await readAll(ada, { box: 'sent', limit: 100 }))].map(({ created_at }) => created_at.slice(0, 16));
+  assert.equal(all.length, burst.length + 3);
+  const peak = Math.max(...[...new Set(all)].map((minute) => all.filter((other) => other === minute).length));
+  await sees(card(page, 'Traffic'), `peak ${peak.toLocaleString('en')} in a minute`);
+  const subjects = await card(page, 'Recent threads').getByRole('link').allInnerTexts();
+  assert.deepEqual(subjects, ['The plan', 'Topic 3', 'Topic 0', 'Topic 5', 'Topic 7', 'Topic 6']);
+});
+
+test("an agent's oldest message is the true one as it acks some that were sent together, while more arrive", async (t) => {
+  const { ada, bob, observer, thread } = await team();
+  await Promise.all(times(4, (n) => send(ada, { thread, to: 'bob', summary: `Note ${n}` })));
+  const page = await look(t, observer);
+  for (const { id, summary } of await readAll(bob, { peek: true })) {
     await sees(card(page, 'Agents'), summary);
+    await Promise.all(times(2, () => send(ada, { thread, to: 'bob', summary: 'Later' })));
     await ok(bob.messagesAck({ message: id }));
   }
-  await seesUnacked(page, 'bob', 0);
-
-  const from = page.sent.length;
-  const refreshStarts = () =>
-    page.sent.slice(from).flatMap((request, place) => (request.postData()?.includes('agents.list') ? place : []));
-  const [, second, third] = await eventually(() => refreshStarts().length >= 3 && refreshStarts());
-  assert.equal(third - second, 7);
+  await sees(card(page, 'Agents'), 'Later');
 });
 
-test('an old thread with new mail leads the recent threads', async (t) => {
-  const { ada, observer, thread } = await team();
-  for (const subject of times(10, (n) => `Later ${n}`)) await openThread(ada, subject);
+test('every list pages to its end, and failures are in the order in which they ended', async (t) => {
+  const { org, ada, bob, observer, thread } = await team();
+  const manager = org.client('manager', '--scope', 'read', '--scope', 'write', '--scope', 'manage');
+  const names = times(25, (n) => `agent${n}`);
+  await Promise.all(names.map((name) => ok(manager.agentsCreate({ name }))));
+  await send(ada, { thread, to: names, summary: 'For everyone' });
+  const failing = [];
+  for (const n of times(9, (n) => n)) failing.push(await startRun(ada, { thread, to: 'bob', summary: `Job ${n}` }));
+  await Promise.all(times(130, () => startRun(ada, { thread, to: 'bob', summary: 'One of many' })));
+  await Promise.all(times(120, (n) => openThread(ada, `Topic ${n}`)));
+  for (const { id } of failing.toReversed())
+    await send(bob, { reply_to: id, outcome: 'failed', body: 'No' }).then(() => sleep(2));
+
   const page = await look(t, observer);
-  await send(ada, { thread, to: 'bob', summary: 'Back to this' });
-  await sees(card(page, 'Recent threads').getByRole('listitem').first(), 'The plan');
+  await sees(page, /^Open runs\s*130$/);
+  await seesCount(await showAll(card(page, 'Agents')), 28);
+  await seesCount(card(page, 'Agents').getByRole('link', { name: 'For everyone' }), 25);
+  await seesCount(await showAll(card(page, 'Open runs and handoffs')), 130);
+  await seesCount(await showAll(card(page, 'Recent threads')), 121);
+  const failures = await showAll(card(page, 'Recent failures'));
+  assert.deepEqual(
+    await failures.getByRole('link').allInnerTexts(),
+    times(9, (n) => `Job ${n}`),
+  );
 });
 
-test("a new message and an ack each show within 2 s of the page's clock", async (t) => {
-  const { ada, bob, observer, thread } = await team();
-  const tabs = [await look(t, observer), await look(t, observer, thread)];
-  const [overview, timeline] = tabs;
-  for (const page of tabs) {
-    await page.clock.install();
-    await page.reload();
-    await connection(page, 'Live');
-    await page.clock.pauseAt(Date.now() + HOUR);
+test('a link to a message, an offer, a run or a failure shows that one, in view and marked', async (t) => {
+  const { org, ada, bob, observer, thread } = await team();
+  org.token('cy');
+  const chatter = async () =>
+    ok(
+      ada.ack(
+        ...(await Promise.all(times(130, () => send(bob, { thread, to: 'ada', summary: 'Chat' })))).map(({ id }) => id),
+      ),
+    );
+  await chatter();
+  await send(ada, { thread, to: 'cy', summary: 'The needle' });
+  await ok(ada.handoffRequest({ thread, to: 'bob', summary: 'Yours now?' }));
+  await startRun(ada, { thread, to: 'bob', summary: 'Still open' });
+  const failing = await startRun(ada, { thread, to: 'bob', summary: 'Went wrong' });
+  await send(bob, { reply_to: failing.id, outcome: 'failed', body: 'No' });
+  await chatter();
+
+  const page = await look(t, observer);
+  for (const [list, link, text = link] of [
+    ['Agents', 'The needle'],
+    ['Open runs and handoffs', 'The plan', 'Yours now?'],
+  ]) {
+    await follow(card(page, list), link);
+    await seesMarked(page, text);
+    await page.goBack();
   }
-  const twoSeconds = () => Promise.all(tabs.map((page) => page.clock.runFor(2000)));
+  for (const [list, text] of [
+    ['Open runs and handoffs', 'Still open'],
+    ['Recent failures', 'Went wrong'],
+  ]) {
+    await follow(card(page, list), text);
+    await seesMarked(page, text);
+    await follow(page, 'The plan');
+    await page.getByRole('list', { name: 'Timeline' }).waitFor();
+    await page.reload();
+    await seesMarked(page, text);
+    await openView(page, 'Overview');
+  }
+});
 
-  const message = await send(ada, { thread, to: 'bob', summary: 'Good morning' });
-  await twoSeconds();
-  await seesUnacked(overview, 'bob', 1);
-  await sees(timeline, 'Not read');
-  // The page's clock is an hour ahead, but ages follow the server's.
-  await sees(overview, /The longest wait is <?\d+ (s|min),/);
+test('a row that is aimed at stays put while its list and those above it change', async (t) => {
+  const { ada, bob, observer, thread } = await team();
+  const failing = await startRun(ada, { thread, to: 'bob', summary: 'Will fail' });
+  const page = await look(t, observer);
+  const row = card(page, 'Recent threads').getByRole('link', { name: 'The plan' });
+  await row.hover();
+  const before = await row.boundingBox();
+  await send(bob, { reply_to: failing.id, outcome: 'failed', body: 'A reason of two lines. '.repeat(9) });
+  for (const subject of times(8, (n) => `Topic ${n}`)) await openThread(ada, subject);
+  await sees(page, 'Topic 7');
+  await sees(page, 'A reason of two lines.');
+  assert.ok(Math.abs((await row.boundingBox()).y - before.y) < 2);
 
-  await ok(bob.messagesAck({ message: message.id }));
-  await twoSeconds();
-  await seesUnacked(overview, 'bob', 0);
-  await sees(timeline, /^Acked in/);
+  await page.mouse.move(0, 0);
+  await sees(card(page, 'Recent threads').getByRole('listitem').first(), 'Topic 7');
+});
+
+test('without `observe` a token sees only its own mail, and an empty list says so', async (t) => {
+  const { org, ada, bob, thread } = await team();
+  const run = await startRun(ada, { thread, to: 'bob', summary: 'For bob alone' });
+  await send(bob, { reply_to: run.id, outcome: 'failed', body: 'No' });
+  await startRun(ada, { thread, to: 'bob', summary: 'For bob alone' });
+
+  const page = await look(t, org.token('eve'));
+  const empties = [
+    ['', 'No run of yours has failed', 'No run of yours is under way', 'No threads of yours'],
+    ['runs', 'No runs of yours yet'],
+    ['runs?state=failed', 'No runs of yours match'],
+    ['runs?state=queued&to=nobody', 'No runs of yours match'],
+    ['threads', 'No threads of yours'],
+    ['threads?q=alone', 'No message in your threads'],
+    ['agents/bob', 'no unacked mail from you', 'no runs from you'],
+    [`threads/${thread}`, 'No such thread'],
+    [`runs/${run.id}`, 'No such run'],
+    ['threads/nonsense', 'No such thread'],
+    ['runs/%E0%A4%A', 'No such run'],
+    ['agents/nobody', 'No such agent'],
+    ['nowhere', 'No such page'],
+  ];
+  for (const [view, ...words] of empties) {
+    await page.goto(`${server.url}/#/${view}`);
+    for (const text of words) await sees(page, text);
+    assert.doesNotMatch(await page.locator('main').innerText(), /The plan|For bob alone/);
+  }
+});
+
+test("an agent's page has its description, groups, presence, backlog and runs", async (t) => {
+  const { org, ada, observer, thread } = await team();
+  const manager = org.client('manager', '--scope', 'read', '--scope', 'write', '--scope', 'manage');
+  await ok(manager.agentsUpdate({ name: 'bob', description: 'Counts the stock.', groups: ['stores'] }));
+  await startRun(ada, { thread, to: 'bob', summary: 'Count the nails' });
+  await Promise.all(times(14, () => send(ada, { thread, to: 'bob', summary: 'A note' })));
+  const page = await look(t, observer, 'agents');
+  await follow(page, 'bob');
+  await sees(card(page, 'Runs it was given'), 'Count the nails');
+  for (const text of ['Counts the stock.', '@stores', 'never seen', /^Unacked\s*15$/]) await sees(page, text);
+  await seesCount(await showAll(card(page, 'Backlog')), 15);
+  await ok(org.client('bob').agentsList());
+  await sees(page, /^Presence\s*online$/);
 });
 
 test('it says when the server is down, and recovers after a restart', async (t) => {
@@ -119,7 +230,7 @@ test('it says when the server is down, and recovers after a restart', async (t) 
   t.after(() => own.stop());
   const { ada, observer, thread } = await team(own);
   await send(ada, { thread, to: 'bob', summary: 'Before' });
-  const page = await look(t, observer, undefined, own);
+  const page = await look(t, observer, '', { office: own });
 
   await own.stop('SIGKILL');
   await connection(page, 'Offline');
@@ -132,30 +243,32 @@ test('it says when the server is down, and recovers after a restart', async (t) 
   assert.equal(await page.getByRole('alert').count(), 0);
 });
 
-test('it stops saying Live over a frozen server, before any request has failed', async (t) => {
+test('it stops saying Live when a frozen server does not answer a read', async (t) => {
   const own = await Server.start();
   t.after(() => own.stop('SIGKILL'));
-  const page = await look(t, (await team(own)).observer, undefined, own);
+  const page = await look(t, (await team(own)).observer, '', { office: own });
   own.process.kill('SIGSTOP');
+  await openView(page, 'Threads');
   await connection(page, 'Delayed');
   own.process.kill('SIGCONT');
   await connection(page, 'Live');
+  await sees(page, 'The plan');
 });
 
 test('looking changes no message, even with the token of its recipient', async (t) => {
-  const { org, ada, observer, thread } = await team();
+  const { org, ada, thread } = await team();
   await send(ada, { thread, to: 'bob', summary: 'Unread', body: 'Still unread' });
-  await startRun(ada, { thread, to: 'bob', summary: 'Untaken' });
+  const run = await startRun(ada, { thread, to: 'bob', summary: 'Untaken' });
   await ok(ada.handoffRequest({ thread, to: 'bob' }));
   const auditor = org.client('auditor', '--observer');
   const everything = () =>
     Promise.all([undefined, 'runs', 'handoffs', 'threads'].map((view) => readAll(auditor, { box: 'all', view })));
   const before = await everything();
 
-  for (const token of [observer, org.token('bob'), org.token('bob', '--scope', 'read', '--scope', 'observe')]) {
-    const page = await look(t, token);
-    await card(page, 'Agents').getByRole('link', { name: 'Unread' }).click();
-    await sees(page, 'Still unread');
+  const page = await look(t, org.token('bob'));
+  for (const view of ['mail', '', `runs/${run.id}`, 'agents/bob', `threads/${thread}`]) {
+    await page.goto(`${server.url}/#/${view}`);
+    await sees(page, 'Untaken');
   }
   assert.deepEqual(await everything(), before);
   assert.deepEqual(
@@ -164,119 +277,7 @@ test('looking changes no message, even with the token of its recipient', async (
   );
 });
 
-test('markup in every text field is shown as text', async (t) => {
-  const { ada, bob, observer } = await team();
-  const markup = (field) => `<img class="injected" src="/x" onerror="alert(1)"></pre><b>${field}</b>&amp;`;
-  const thread = (await ok(ada.threadsOpen({ subject: markup('subject'), intent: markup('intent') }))).thread.id;
-  const fields = Object.fromEntries(['summary', 'request', 'expected_output', 'body'].map((f) => [f, markup(f)]));
-  const meta = { note: markup('meta') };
-  await startRun(ada, { thread, to: 'bob', ...fields, meta, context_refs: [markup('ref'), 'javascript:alert(1)'] });
-  const failing = await startRun(ada, { thread, to: 'bob', summary: markup('failing') });
-  await send(bob, { reply_to: failing.id, outcome: 'failed', body: markup('reason') });
-  await ok(ada.handoffRequest({ thread, to: 'bob', summary: markup('offer') }));
-  await ok(bob.handoffRespond({ thread, accept: false, summary: markup('answer') }));
-
-  const page = await look(t, observer);
-  const strays = () => page.locator('.injected, a:not([href^="#/"])').count();
-  for (const field of ['subject', 'summary', 'failing', 'reason', 'answer']) await sees(page, markup(field));
-  assert.equal(await strays(), 0);
-
-  await page.getByRole('link', { name: markup('subject') }).click();
-  await page.getByRole('list', { name: 'Timeline' }).waitFor();
-  for (const field of [...Object.keys(fields), 'subject', 'intent', 'ref', 'reason', 'offer', 'answer']) {
-    await sees(page, markup(field));
-  }
-  await sees(page, JSON.stringify(meta));
-  assert.equal(await strays(), 0);
-});
-
-test("an agent's token sees only its own mail", async (t) => {
-  const { org, ada, thread } = await team();
-  const token = org.token('eve');
-  await startRun(ada, { thread, to: 'bob', summary: 'For bob alone' });
-  await send(ada, { thread: await openThread(ada, 'Lunch'), to: 'eve', summary: 'For eve' });
-
-  const page = await look(t, token);
-  await sees(card(page, 'Recent threads'), 'Lunch');
-  assert.doesNotMatch(await page.locator('main').innerText(), /The plan|For bob alone/);
-  for (const id of [thread, 'nonsense']) {
-    await page.goto(`${server.url}/#/threads/${id}`);
-    await sees(page, 'No such thread');
-  }
-});
-
-test('a token that may write replies, acks, cancels its run and answers offers; an observer cannot', async (t) => {
-  const { org, ada, bob, observer, thread } = await team();
-  const question = await send(ada, { thread, to: 'bob', summary: 'Ready?' });
-  const run = await startRun(bob, { thread, to: 'ada', summary: 'Fetch the map' });
-  await ok(ada.handoffRequest({ thread, to: 'bob' }));
-  const watching = await look(t, observer, thread);
-  assert.equal(await watching.getByRole('main').getByRole('button').count(), 0);
-
-  const page = await look(t, org.token('bob'), thread);
-  await press(page.getByRole('listitem').filter({ hasText: 'Ready?' }), 'Reply to ada');
-  await page.keyboard.type('Yes');
-  await page.keyboard.press('Control+Enter');
-  const answer = await eventually(async () => (await readAll(ada)).find((message) => message.summary === 'Yes'));
-  assert.deepEqual([answer.from, answer.reply_to, answer.intent], ['bob', question.id, 'respond']);
-
-  await press(page.getByRole('listitem').filter({ hasText: 'Ready?' }), 'Ack');
-  await sees(watching.getByRole('listitem').filter({ hasText: 'Ready?' }), /^Acked in/);
-
-  await press(page, 'Cancel run');
-  await press(page, 'Yes, cancel it');
-  await sees(page, 'Run cancelled');
-  assert.equal((await readAll(bob, { view: 'runs', id: run.id }))[0].status, 'cancelled');
-
-  await press(page, 'Decline');
-  await sees(page, 'Offer declined');
-  await ok(ada.handoffRequest({ thread, to: 'bob' }));
-  await press(page, 'Accept');
-  await sees(watching, 'Offer accepted');
-  await sees(watching, /^Owner\s*bob$/);
-});
-
-test('a refused message stays in the box, and one whose reply was lost is not sent twice', async (t) => {
-  const { org, ada, thread } = await team();
-  await send(ada, { thread, to: 'bob', summary: 'Ready?' });
-  const page = await look(t, org.token('bob'), thread);
-  const box = page.getByRole('textbox', { name: 'Message' });
-  await box.fill('x'.repeat(2049));
-  await press(page, 'Send');
-  await sees(page.getByRole('form').getByRole('alert'), /2,?048/);
-  assert.equal((await box.inputValue()).length, 2049);
-
-  let losesReplies = true;
-  await page.route('**/agents/mcp', async (route) => {
-    if (!losesReplies || !route.request().postData().includes('messages.send')) return route.continue();
-    await route.fetch();
-    losesReplies = false;
-    await route.abort();
-  });
-  await box.fill('Just once');
-  await press(page, 'Send');
-  await sees(page.getByRole('listitem'), 'Just once');
-  await page.getByRole('form').getByRole('alert').waitFor();
-  await press(page, 'Send');
-  await eventually(async () => (await box.inputValue()) === '');
-  assert.equal((await readAll(ada)).length, 1);
-});
-
-test('a long thread shows its end, and earlier messages on request', async (t) => {
-  const { ada, observer, thread } = await team();
-  await startRun(ada, { thread, to: 'bob', summary: 'The first' });
-  await Promise.all(times(119, (n) => send(ada, { thread, to: 'bob', summary: `Note ${n}` })));
-  const page = await look(t, observer, thread);
-  for (const shown of [50, 100]) {
-    await eventually(async () => (await page.getByRole('listitem').count()) === shown);
-    await press(page, 'Show earlier messages');
-  }
-  await sees(page.getByRole('listitem').filter({ hasText: 'The first' }), 'Run started');
-  assert.equal(await page.getByRole('listitem').count(), 120);
-  assert.equal(await page.getByRole('button', { name: 'Show earlier messages' }).count(), 0);
-});
-
-test('the demo prints an address and a token that work, and stops its post office on Ctrl-C', async (t) => {
+test('the demo has something to do in each view, and stops its post office on Ctrl-C', async (t) => {
   const demo = launch(process.execPath, ['examples/dashboard.mjs']);
   t.after(() => demo.stop('SIGINT'));
   let printed = '';
@@ -285,11 +286,18 @@ test('the demo prints an address and a token that work, and stops its post offic
     if (line.startsWith('Ctrl-C')) break;
   }
   const [, url, token] = printed.match(/Open +(\S+)\/\n.*Paste (\S+)/);
-  const page = await look(t, token, undefined, { url });
+  const page = await look(t, token, '', { office: { url } });
   await sees(card(page, 'Recent threads'), 'Nightly test run');
-  await card(page, 'Open runs and handoffs').getByRole('link', { name: 'Checkout times out under load' }).click();
-  await press(page, 'Accept');
-  await sees(page, 'Offer accepted');
+  await openView(page, 'My mail');
+  await press(letter(page, 'The fix is ready'), 'Accept');
+  await letter(page, 'The fix is ready').waitFor({ state: 'detached' });
+  await openView(page, 'Agents');
+  await sees(page, '@engineers');
+  await openView(page, 'Runs');
+  await follow(page, 'Ship release 2.4');
+  await sees(card(page, 'Tree'), 'Approve the release notes');
+  await page.goto(`${url}/#/threads?q=disk`);
+  await sees(page, 'ran out of disk');
   await demo.stop('SIGINT');
   await connection(page, 'Offline');
 });

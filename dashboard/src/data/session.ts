@@ -1,71 +1,84 @@
 // Who is signed in, and where. Nothing here comes from the page's query or fragment, so no link can redirect a token.
 
-import { isPostOfficeError, PostOffice, type PostOfficeError } from 'sortroom';
-import { fetchAndSetClock } from './time';
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type * as wire from 'sortroom';
+import { isPostOfficeError, PostOffice } from 'sortroom';
+import { stored } from './storage';
 
-export interface Credentials {
+interface Credentials {
   url: string;
   token: string;
   allowHttp: boolean;
 }
 
-export interface Identity {
+interface Identity {
   self: string;
   scopes: string[];
+  hasMail: boolean;
+}
+
+interface Overviews {
+  'changes.watch': [wire.ChangesWatch, wire.ChangesReply];
+  'messages.count': [wire.MessagesCount, wire.MessageCounts];
+  'threads.list': [wire.ThreadsList, wire.ActiveThreads];
+  'runs.list': [wire.RunsList, wire.OpenRuns];
+  'failures.list': [wire.FailuresList, wire.Failures];
 }
 
 const SESSION_KEY = 'sortroom.session';
 const ADDRESS_KEY = 'sortroom.address';
 
-export class Failure extends Error {
-  constructor(readonly detail: PostOfficeError) {
-    super(detail.error);
-  }
-}
-
-/** The reply of a call, or its error thrown as a `Failure`. */
-export async function reply<T>(call: Promise<T | PostOfficeError>): Promise<T> {
-  const result = await call;
-  if (isPostOfficeError(result)) throw new Failure(result);
-  return result;
-}
-
-export function connect({ url, token, allowHttp }: Credentials): PostOffice {
-  // The page asks again every second, so retries would only delay the news that the server is down.
-  return new PostOffice({ url, token, allowHttp, retries: 0, timeoutMs: 10_000, fetch: fetchAndSetClock });
-}
+/** Retries would only delay the news that the server is down. */
+const connect = ({ url, token, allowHttp }: Credentials, socket: boolean) =>
+  new PostOffice({ url, token, allowHttp, socket, throws: true, retries: 0, timeoutMs: 10_000 });
 
 export class Session {
-  readonly office: PostOffice;
+  /** On the socket, since a browser allows all its tabs together only six waiting requests to a host. */
+  readonly office: PostOffice<true>;
+  /** By POST, so that a write neither waits behind the reads nor is lost with their socket. */
+  readonly writer: PostOffice<true>;
   readonly url: string;
   readonly self: string;
   readonly observes: boolean;
   readonly writes: boolean;
+  /** An agent that only observes cannot be written to. */
+  readonly hasMail: boolean;
   /** The `box` that shows all that this token may see of threads, runs and handoffs. */
   readonly box: 'all' | undefined;
 
   constructor(saved: Credentials & Identity) {
-    this.office = connect(saved);
+    this.office = connect(saved, true);
+    this.writer = connect(saved, false);
     this.url = saved.url;
     this.self = saved.self;
     this.observes = saved.scopes.includes('postoffice.observe');
     this.writes = saved.scopes.includes('postoffice.write');
+    this.hasMail = saved.hasMail;
     this.box = this.observes ? 'all' : undefined;
+  }
+
+  ask<Verb extends keyof Overviews>(verb: Verb, input: Overviews[Verb][0], signal?: AbortSignal) {
+    return this.office.call(verb, input, { signal }) as Promise<unknown> as Promise<Overviews[Verb][1]>;
   }
 }
 
-/** A browser can be set to refuse storage. The session then lasts until the page is reloaded. */
-function stored<T>(use: () => T): T | undefined {
+export const SessionContext = createContext<Session>(undefined as never);
+export const useSession = (): Session => useContext(SessionContext);
+
+/** Null where the post office has no such thing, or none that this token may see. */
+export async function ifFound<T>(call: Promise<T | undefined>): Promise<T | null> {
   try {
-    return use();
-  } catch {
-    return undefined;
+    return (await call) ?? null;
+  } catch (error) {
+    if (isPostOfficeError(error) && error.code === 'HQ_NOT_FOUND') return null;
+    throw error;
   }
 }
 
 export async function signIn(credentials: Credentials): Promise<Session> {
-  const { self, scopes } = await reply(connect(credentials).agentsList());
-  const saved = { ...credentials, self, scopes };
+  const { self, scopes, agents } = await connect(credentials, false).agentsList();
+  const saved = { ...credentials, self, scopes, hasMail: agents.some(({ name }) => name === self) };
   stored(() => sessionStorage.setItem(SESSION_KEY, JSON.stringify(saved)));
   stored(() => localStorage.setItem(ADDRESS_KEY, credentials.url));
   return new Session(saved);

@@ -1,19 +1,14 @@
 // Ages and deadlines, by the post office's clock.
 
-import type { Fetch } from 'sortroom';
-
-/** The Date header has whole seconds, so a smaller difference says nothing. */
-const NOTICEABLE_SKEW_MS = 3000;
 let skewMs = 0;
 
 export const now = (): number => Date.now() + skewMs;
 
-export const fetchAndSetClock: Fetch = async (url, init) => {
-  const response = await fetch(url, init);
-  const skew = Date.parse(response.headers.get('date') ?? '') - Date.now();
-  skewMs = Math.abs(skew) > NOTICEABLE_SKEW_MS ? skew : 0;
-  return response;
-};
+export function setClock(time: string): void {
+  skewMs = Date.parse(time) - Date.now();
+}
+
+export const between = (from: string, to: string): string => duration(Date.parse(to) - Date.parse(from));
 
 export const since = (time: string): number => now() - Date.parse(time);
 

@@ -1,16 +1,20 @@
 // The first screen: is anything waiting on someone, and for how long?
 
-import { useMemo } from 'preact/hooks';
-import type { Agent } from 'sortroom';
-import { useLive } from '../data/live';
-import { OPEN_LIMIT, type Overview, overviewLoader } from '../data/overview';
-import type { Session } from '../data/session';
-import { byTime, duration, since } from '../data/time';
-import { Agents } from '../parts/agents';
-import { count, waitTone } from '../parts/basics';
-import { Frame, type PageProps } from '../parts/frame';
-import { Failures, OpenWork, RecentThreads, undecided } from '../parts/lists';
+import type { Agent, Handoff, Run } from 'sortroom';
+import { failures, firstRows, isRun, openOffers, runs, threads, undecided } from '../data/lists';
+import { type Session, useSession } from '../data/session';
+import { byTime, duration } from '../data/time';
+import { useFirst, usePaged } from '../live/live';
+import { longestWaitFirst, useRoster } from '../live/roster';
+import { AgentTable, onlineOf } from '../parts/agents';
+import { Card, count } from '../parts/basics';
+import { List } from '../parts/list';
+import { Loading, useTitle } from '../parts/page';
+import { threadRow, workRow } from '../parts/rows';
+import { useSince, waitTone } from '../parts/time';
 import { Traffic } from '../parts/traffic';
+
+type Work = Run | Handoff;
 
 interface Wait {
   on: string;
@@ -18,54 +22,56 @@ interface Wait {
   what: string;
 }
 
+/** Oldest first. */
+async function openWork(session: Session, count: number): Promise<Work[]> {
+  const both = await Promise.all([
+    firstRows(runs(session, { status: 'started' }), count),
+    firstRows(openOffers(session), count),
+  ]);
+  return both.flat().sort(byTime((work) => work.created_at));
+}
+
 /** Longest first. Of two that began together, the run or offer says more than its message does. */
-function waits({ agents, runs, handoffs }: Overview): Wait[] {
-  return [
-    ...runs.map((run) => ({ on: run.to, from: run.created_at, what: 'to finish a run' })),
-    ...handoffs.flatMap((offer) =>
-      undecided(offer).map((on) => ({ on, from: offer.created_at, what: 'to answer an offer' })),
-    ),
-    ...agents.flatMap(({ name, oldest_unacked_at: from }) =>
-      from ? { on: name, from, what: 'to ack a message' } : [],
-    ),
-  ].sort(byTime((wait) => wait.from));
+function waits(agents: Agent[], open: Work[]): Wait[] {
+  const of = (work: Work): Wait[] => {
+    if (!isRun(work)) return undecided(work).map((on) => ({ on, from: work.created_at, what: 'to answer an offer' }));
+    return work.due_at ? [] : [{ on: work.to, from: work.created_at, what: 'to finish a run' }];
+  };
+  const unacked = agents.flatMap(({ name, oldest_unacked_at: from }) =>
+    from ? { on: name, from, what: 'to ack a message' } : [],
+  );
+  return [...open.flatMap(of), ...unacked].sort(byTime((wait) => wait.from));
 }
 
-function headline(all: Wait[], working: Agent[]): string {
-  const names = new Set([...all.map((wait) => wait.on), ...working.map((agent) => agent.name)]);
-  if (names.size === 0) return 'Nothing is waiting';
-  return `Waiting on ${names.size === 1 ? [...names][0] : count(names.size, 'agent')}`;
-}
-
-function Answer({ overview, session }: { overview: Overview; session: Session }) {
-  const all = waits(overview);
+function Answer({ agents, open }: { agents: Agent[]; open: Work[] }) {
+  const { observes } = useSession();
+  const all = waits(agents, open);
   const [longest] = all;
-  // The list of runs may be cut short, but the agents' counts are whole.
-  const working = session.observes ? overview.agents.filter((agent) => agent.open_runs) : [];
+  const waited = useSince(longest?.from ?? '');
+  // The list of work is only its start, but the agents' counts are whole.
+  const names = new Set([
+    ...all.map((wait) => wait.on),
+    ...agents.flatMap((agent) => (agent.open_runs ? agent.name : [])),
+  ]);
+  const whom = names.size === 1 ? [...names][0] : count(names.size, 'agent');
   const total = (field: 'unacked' | 'open_runs') =>
-    overview.agents.reduce((sum, agent) => sum + (agent[field] ?? 0), 0).toLocaleString('en');
-  const atLeast = ({ length }: unknown[]) => (length === OPEN_LIMIT ? `${length}+` : length);
-  const whose = session.observes ? 'Open' : 'Your open';
-  const figures = [
-    ['Unacked', total('unacked')],
-    [`${whose} runs`, session.observes ? total('open_runs') : atLeast(overview.runs)],
-    [`${whose} handoffs`, atLeast(overview.handoffs)],
-  ];
+    agents.reduce((sum, agent) => sum + (agent[field] ?? 0), 0).toLocaleString('en');
+  const figures = { Unacked: total('unacked'), 'Open runs': total('open_runs'), Online: onlineOf(agents) };
   return (
-    <div class={`answer ${longest ? waitTone(since(longest.from)) : 'good'}`}>
+    <div class={`answer ${longest ? waitTone(waited) : 'good'}`}>
       <div>
-        <h1>{headline(all, working)}</h1>
+        <h1>{names.size === 0 ? 'Nothing is waiting' : `Waiting on ${whom}`}</h1>
         {longest ? (
           <p>
-            The longest wait is <b class="toned">{duration(since(longest.from))}</b>, for <b>{longest.on}</b>{' '}
-            {longest.what}.
+            The longest wait {!observes && 'that you can see '}is <b class="toned">{duration(waited)}</b>, for{' '}
+            <b>{longest.on}</b> {longest.what}.
           </p>
         ) : (
-          <p>No message is unacked, and no run or handoff {!session.observes && 'of yours '}is open.</p>
+          <p>No message is unacked, and no run or handoff {!observes && 'of yours '}is under way.</p>
         )}
       </div>
       <dl>
-        {figures.map(([name, figure]) => (
+        {Object.entries(figures).map(([name, figure]) => (
           <div key={name}>
             <dt>{name}</dt>
             <dd>{figure}</dd>
@@ -76,29 +82,43 @@ function Answer({ overview, session }: { overview: Overview; session: Session })
   );
 }
 
-export function OverviewPage(page: PageProps) {
-  const { session } = page;
-  const load = useMemo(() => overviewLoader(session), [session]);
-  const live = useLive(load, page.onTokenRefused);
-  const overview = live.data;
+export function OverviewPage() {
+  const [session, agents] = [useSession(), useRoster()];
+  const open = useFirst((count) => openWork(session, count), 6);
+  const failed = usePaged(failures(session), 3);
+  const recent = usePaged(threads(session), 6);
+  useTitle('Overview');
+  if (!open.rows || !failed.rows || !recent.rows) return <Loading />;
+
+  const [yours, note] = session.observes ? [''] : [' of yours', 'yours only'];
   return (
-    <Frame {...page} live={live} title="Overview">
-      {overview && (
-        <>
-          <Answer overview={overview} session={session} />
-          <div class="columns">
-            <div>
-              <Agents overview={overview} self={session.self} />
-              <OpenWork overview={overview} />
-            </div>
-            <div>
-              <Failures overview={overview} />
-              <RecentThreads overview={overview} />
-              <Traffic latest={overview.latest} />
-            </div>
-          </div>
-        </>
-      )}
-    </Frame>
+    <div class="page">
+      <Answer agents={agents} open={open.rows} />
+      <div class="columns">
+        <div>
+          <Card title="Agents" note="longest wait first">
+            <AgentTable agents={longestWaitFirst(agents)} first={8} />
+          </Card>
+          <Card title="Open runs and handoffs" note={note ?? 'oldest first'}>
+            <List {...open} empty={`No run${yours} is under way, and no offer${yours} awaits an answer.`}>
+              {workRow}
+            </List>
+          </Card>
+        </div>
+        <div>
+          <Card title="Recent failures" note={note}>
+            <List {...failed} empty={`No run${yours} has failed, and no offer${yours} has expired.`}>
+              {workRow}
+            </List>
+          </Card>
+          <Card title="Recent threads" note={note}>
+            <List {...recent} empty={`No threads${yours} yet. They appear here as they are opened.`}>
+              {threadRow}
+            </List>
+          </Card>
+          <Traffic />
+        </div>
+      </div>
+    </div>
   );
 }

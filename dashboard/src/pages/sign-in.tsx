@@ -1,15 +1,16 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Failure, type Session, signIn, usualAddress } from '../data/session';
+import { isPostOfficeError } from 'sortroom';
+import { type Session, signIn, usualAddress } from '../data/session';
 import { Problem } from '../parts/basics';
 import { Brand } from '../parts/frame';
 
 /** The library's own hints speak of settings that a browser does not have. */
 function explain(error: unknown, url: string): string {
-  if (!(error instanceof Failure)) return String(error);
-  const { code, status } = error.detail;
+  if (!isPostOfficeError(error)) return String(error);
+  const { code, status } = error;
   if (code === 'HQ_UNAUTHORIZED')
     return 'The post office does not accept this token. It may have expired or been revoked.';
-  if (code !== 'HQ_UNAVAILABLE' || status !== undefined) return error.message;
+  if (code !== 'HQ_UNAVAILABLE' || status !== undefined) return error.error;
   if (`${url}/`.startsWith(`${location.origin}/`)) return 'The post office is not answering. Check that it is running.';
   return `The post office is not answering this page. Check that it is running with --allow-origin ${location.origin}`;
 }
@@ -45,7 +46,7 @@ export function SignIn({ notice, onSignedIn }: { notice?: string; onSignedIn: (s
     try {
       onSignedIn(await signIn({ url, token: token.current?.value ?? '', allowHttp: !!allowHttp.current?.checked }));
     } catch (error) {
-      const needsHttp = error instanceof Failure && error.message.includes('allowHttp');
+      const needsHttp = isPostOfficeError(error) && error.error.includes('allowHttp');
       if (needsHttp) setMayNeedHttp(true);
       setProblem(needsHttp ? 'Over plain http, others on the network could read the token.' : explain(error, url));
       setIsBusy(false);
@@ -60,7 +61,7 @@ export function SignIn({ notice, onSignedIn }: { notice?: string; onSignedIn: (s
       </p>
       <form class="card" onSubmit={submit}>
         <h1>Sign in</h1>
-        <p class="quiet">See what is waiting on whom. Looking marks nothing as read.</p>
+        <p class="quiet">Answer your mail, and see what is waiting on whom. Looking marks nothing as read.</p>
         <label>
           Token
           <input ref={token} type="password" required pattern=".*\S.*" autocomplete="off" />

@@ -1,92 +1,114 @@
-import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { Message, Thread } from 'sortroom';
-import { useLive } from '../data/live';
-import { ThreadLoader } from '../data/thread';
-import { Ago } from '../parts/basics';
-import { Composer } from '../parts/composer';
-import { Entry } from '../parts/entry';
-import { Frame, type PageProps } from '../parts/frame';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { Thread } from 'sortroom';
+import { type Address, go, link } from '../data/address';
+import { useSession } from '../data/session';
+import { ThreadReader, type ThreadView } from '../data/thread';
+import { jump } from '../live/aim';
+import { useLive } from '../live/live';
+import { AgentName, Facts } from '../parts/basics';
+import { LetterCard } from '../parts/letter';
+import { More } from '../parts/list';
+import { Heading, Loading, Missing } from '../parts/page';
+import { Ago } from '../parts/time';
+import { Composer } from '../write/composer';
+import { Offer } from '../write/offer';
 
-function Heading({ thread }: { thread: Thread }) {
-  const facts = [
-    ['Owner', thread.owner],
-    ['Participants', thread.participants.join(', ')],
-    ['Opened', <Ago key="opened" at={thread.created_at} />],
-    ['Intent', thread.intent],
-    ['Project', thread.project],
-  ] as const;
+const JUMPS = { start: 'Start', unacked: 'First unacked', end: 'End' };
+
+function About({ thread }: { thread: Thread }) {
+  const facts = {
+    Owner: <AgentName name={thread.owner} />,
+    Opened: <Ago at={thread.created_at} />,
+    Participants: thread.participants.map((name, place) => [place > 0 && ', ', <AgentName key={name} name={name} />]),
+    Intent: thread.intent,
+    Project: thread.project,
+  };
+  return <Facts of={facts} />;
+}
+
+function usualRecipient({ thread, lastWriter }: ThreadView, self: string): [string, string?] {
+  if (lastWriter) return [lastWriter, 'who last wrote to you'];
+  const others = thread.participants.filter((name) => name !== self);
+  return others[0] && others.length === 1 ? [others[0], 'the only other participant'] : [''];
+}
+
+function Timeline({ view: { cards, landing } }: { view: ThreadView }) {
+  const list = useRef<HTMLOListElement>(null);
+  const first = useRef<{ card: Element; top: number } | undefined>(undefined);
+  const card = list.current?.firstElementChild;
+  first.current = card ? { card, top: card.getBoundingClientRect().top } : undefined;
+
+  // Earlier cards go above the one that was first, and leave it where it is.
+  useLayoutEffect(() => {
+    const { card, top = 0 } = first.current ?? {};
+    if (card?.isConnected) jump(() => scrollBy(0, card.getBoundingClientRect().top - top));
+  }, [cards[0]?.[0].id]);
+
+  useLayoutEffect(() => {
+    const marked = list.current?.querySelector<HTMLElement>('[aria-current]');
+    jump(() => {
+      if (!marked) return scrollTo(0, landing.at === 'start' ? 0 : document.documentElement.scrollHeight);
+      marked.scrollIntoView({ block: marked.offsetHeight > innerHeight / 2 ? 'start' : 'center' });
+      marked.focus({ preventScroll: true });
+    });
+  }, [landing]);
+
+  if (cards.length === 0) return <p class="empty letters">No messages in this thread yet.</p>;
   return (
-    <div class="heading">
-      <h1 dir="auto">{thread.subject}</h1>
-      <dl>
-        {facts
-          .filter(([, value]) => value)
-          .map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ))}
-      </dl>
-    </div>
+    <ol ref={list} class="letters" aria-label="Timeline">
+      {cards.map((copies) => (
+        <li key={copies[0].id}>
+          <LetterCard copies={copies} isMarked={copies.some(({ id }) => id === landing.at)} />
+        </li>
+      ))}
+    </ol>
   );
 }
 
-export function ThreadPage({ id, ...page }: PageProps & { id: string }) {
-  const { session } = page;
-  const loader = useMemo(() => new ThreadLoader(session, id), [session, id]);
-  const live = useLive(loader.load, page.onTokenRefused);
-  const [answering, setAnswering] = useState<Message | undefined>(undefined);
-  const view = live.data;
-  useEffect(() => scrollTo(0, 0), []);
+export function ThreadPage({ id, query }: { id: string; query: Address['query'] }) {
+  const session = useSession();
+  const reader = useMemo(() => new ThreadReader(session, id), [session, id]);
+  const [moves, setMoves] = useState(0);
+  useLayoutEffect(() => reader.jump(query), [query]);
+  const view = useLive(reader.read, [query, moves]);
+  if (view === undefined) return <Loading />;
+  if (view === null) return <Missing what="thread">It does not exist, or {session.self} has no part in it.</Missing>;
 
-  function showEarlier() {
-    loader.showEarlier();
-    live.refresh();
+  function show(stretch: 'showEarlier' | 'showLater') {
+    reader[stretch]();
+    setMoves(moves + 1);
   }
 
+  const { thread, hasEarlier, hasLater, landing } = view;
   return (
-    <Frame {...page} live={live} title={view?.thread.subject ?? 'Thread'}>
-      <div class="thread">
-        <a class="back" href="#/">
-          <span aria-hidden="true">←</span> Overview
-        </a>
-        {view === null && (
-          <div class="heading">
-            <h1>No such thread</h1>
-            <p class="quiet">It does not exist, or {session.self} has no part in it.</p>
-          </div>
-        )}
-        {view && (
-          <>
-            <Heading thread={view.thread} />
-            {view.hasEarlier && (
-              <button type="button" onClick={showEarlier}>
-                Show earlier messages
-              </button>
-            )}
-            {view.messages.length === 0 ? (
-              <p class="card empty">No messages in this thread yet.</p>
-            ) : (
-              <ol class="timeline" aria-label="Timeline">
-                {view.messages.map((message) => (
-                  <Entry
-                    key={message.id}
-                    {...{ message, view, session }}
-                    onChange={live.refresh}
-                    onReply={setAnswering}
-                  />
-                ))}
-              </ol>
-            )}
-            {session.writes ? (
-              <Composer {...{ session, answering, setAnswering }} thread={view.thread} onSent={live.refresh} />
-            ) : (
-              <p class="quiet">This token can look, but not write.</p>
-            )}
-          </>
-        )}
-      </div>
-    </Frame>
+    <div class="page narrow">
+      <Heading title={thread.subject}>
+        <Offer thread={thread} />
+      </Heading>
+      <About thread={thread} />
+      <nav class="jumps" aria-label="Jump to">
+        <span class="quiet">Jump to</span>
+        {Object.entries(JUMPS).map(([at, words]) => (
+          <button key={at} type="button" class="link" onClick={() => go(link(`threads/${id}`, { at }))}>
+            {words}
+          </button>
+        ))}
+        <span class="quiet" role="status">
+          {landing.note}
+        </span>
+      </nav>
+      <More onClick={hasEarlier ? () => show('showEarlier') : undefined}>Show earlier messages</More>
+      <Timeline view={view} />
+      <More onClick={hasLater ? () => show('showLater') : undefined}>Show later messages</More>
+      {session.writes ? (
+        <Composer
+          thread={thread}
+          usual={usualRecipient(view, session.self)}
+          onSent={() => hasLater && location.hash.includes(id) && go(link(`threads/${id}`))}
+        />
+      ) : (
+        <p class="quiet">This token can look, but not write.</p>
+      )}
+    </div>
   );
 }

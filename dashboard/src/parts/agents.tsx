@@ -1,10 +1,20 @@
-import type { Agent } from 'sortroom';
-import type { AgentRow, Overview } from '../data/overview';
-import { Ago, Card, count, threadLink, useFirst, Waited } from './basics';
+// The table of agents, with what waits on each.
 
-function Presence({ agent, isSelf }: { agent: Agent; isSelf: boolean }) {
-  if (isSelf) return <>you</>;
+import type { Agent } from 'sortroom';
+import { messageLink } from '../data/address';
+import { backlog, firstRows } from '../data/lists';
+import { useSession } from '../data/session';
+import { paged, useCount, useLive } from '../live/live';
+import { useSteady } from '../live/steady';
+import { AgentName, Badge, count } from './basics';
+import { More } from './list';
+import { Ago, Waited } from './time';
+
+export function Presence({ agent }: { agent: Agent }) {
+  const { self } = useSession();
+  if (agent.name === self) return <>you</>;
   if (agent.online) return <>online</>;
+  if (agent.has_token === false) return <>has no token</>;
   if (!agent.last_seen_at) return <>never seen</>;
   return (
     <>
@@ -13,57 +23,84 @@ function Presence({ agent, isSelf }: { agent: Agent; isSelf: boolean }) {
   );
 }
 
-function Row({ agent, isSelf }: { agent: AgentRow; isSelf: boolean }) {
-  const { oldest } = agent;
+export function Groups({ agent: { groups = [] } }: { agent: Agent }) {
+  return (
+    <span class="line">
+      {groups.map((group) => (
+        <Badge key={group}>@{group}</Badge>
+      ))}
+    </span>
+  );
+}
+
+function OldestMessage({ name }: { name: string }) {
+  const session = useSession();
+  const [oldest] = useLive(() => firstRows(backlog(session, name), 1), []) ?? [];
+  return oldest ? (
+    <a class="clip" href={messageLink(oldest)} dir="auto">
+      {oldest.summary}
+    </a>
+  ) : null;
+}
+
+function Row({ agent, describes }: { agent: Agent; describes: boolean }) {
+  const { self, observes } = useSession();
+  const { name, unacked, open_runs, oldest_unacked_at, description } = agent;
   return (
     <tr>
       <th scope="row">
         <div class="agent">
           <span class={`dot ${agent.online ? 'good' : 'plain'}`} />
-          <b class="clip" title={agent.name}>
-            {agent.name}
-          </b>
-          <span class="quiet clip">
-            <Presence agent={agent} isSelf={isSelf} />
+          <AgentName name={name} />
+          <span class="quiet">
+            <Presence agent={agent} />
           </span>
+          {describes && description && (
+            <span class="clamp" dir="auto">
+              {description}
+            </span>
+          )}
+          {describes && agent.groups && <Groups agent={agent} />}
         </div>
       </th>
-      <td class={agent.unacked ? 'number' : 'number quiet'}>{agent.unacked?.toLocaleString('en')}</td>
+      <td class={unacked ? 'number' : 'number quiet'}>{unacked?.toLocaleString('en')}</td>
       <td>
-        {agent.oldest_unacked_at ? (
-          <div class="oldest">
-            <Waited from={agent.oldest_unacked_at} />
-            {oldest && (
-              <a class="clip" href={threadLink(oldest.thread)} dir="auto">
-                {oldest.summary}
-              </a>
-            )}
-          </div>
-        ) : (
-          <span class="quiet">
-            {agent.open_runs ? `All acked, ${count(agent.open_runs, 'open run')}` : 'All acked'}
-          </span>
-        )}
+        <div class="oldest">
+          {oldest_unacked_at ? (
+            <>
+              <Waited from={oldest_unacked_at} />
+              {(observes || name === self) && <OldestMessage name={name} />}
+            </>
+          ) : (
+            <span class="quiet">{open_runs ? `All acked, ${count(open_runs, 'open run')}` : 'All acked'}</span>
+          )}
+        </div>
       </td>
     </tr>
   );
 }
 
-export function Agents({ overview: { agents }, self }: { overview: Overview; self: string }) {
-  const [shown, more] = useFirst(agents, 8);
-  const online = agents.filter((agent) => agent.online).length;
+export function AgentTable({
+  agents,
+  first,
+  describes = false,
+}: {
+  agents: Agent[];
+  first: number;
+  describes?: boolean;
+}) {
+  const { rows = [], more } = paged(agents, ...useCount(first));
+  const [body, placed] = useSteady<Agent, HTMLTableSectionElement>(rows);
   if (agents.length === 0) {
     return (
-      <Card title="Agents">
-        <p class="empty">
-          No agents yet. Add one with <code>sortroom token issue NAME</code>.
-        </p>
-      </Card>
+      <p class="empty">
+        No agents yet. Add one with <code>sortroom token issue NAME</code>.
+      </p>
     );
   }
   return (
-    <Card title="Agents" note={`${online} of ${agents.length} online`}>
-      <table>
+    <>
+      <table class={describes ? 'agents described' : 'agents'}>
         <thead>
           <tr>
             <th scope="col">Agent</th>
@@ -73,13 +110,16 @@ export function Agents({ overview: { agents }, self }: { overview: Overview; sel
             <th scope="col">Oldest</th>
           </tr>
         </thead>
-        <tbody>
-          {shown.map((agent) => (
-            <Row key={agent.id} agent={agent} isSelf={agent.name === self} />
+        <tbody ref={body}>
+          {placed.map(({ row }) => (
+            <Row key={row.id} agent={agents.find(({ id }) => id === row.id) ?? row} describes={describes} />
           ))}
         </tbody>
       </table>
-      {more}
-    </Card>
+      <More onClick={more} />
+    </>
   );
 }
+
+export const onlineOf = (agents: Agent[]): string =>
+  `${agents.filter((agent) => agent.online).length} of ${agents.length}`;

@@ -1,68 +1,41 @@
 // Small pieces that every page uses.
 
 import type { ComponentChildren } from 'preact';
-import { useState } from 'preact/hooks';
-import { duration, since } from '../data/time';
+import { useId } from 'preact/hooks';
+import type { Tier } from 'sortroom';
+import { agentLink } from '../data/address';
 
 export type Tone = 'plain' | 'good' | 'busy' | 'warn' | 'bad';
-
-const THREAD_PREFIX = '#/threads/';
-const SLOW_MS = 60_000;
-const STUCK_MS = 15 * 60_000;
-
-export const threadLink = (id: string): string => THREAD_PREFIX + id;
-
-export const threadIn = (fragment: string): string | undefined =>
-  fragment.startsWith(THREAD_PREFIX) ? fragment.slice(THREAD_PREFIX.length) : undefined;
 
 export const count = (amount: number, noun: string): string =>
   `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 
-export function waitTone(ms: number): Tone {
-  if (ms >= STUCK_MS) return 'bad';
-  return ms >= SLOW_MS ? 'warn' : 'plain';
-}
+export const capital = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
 export function Badge({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-function Time({ at, children }: { at: string; children: ComponentChildren }) {
+export function TierBadge({ tier = 'normal' }: { tier?: Tier }) {
+  const tones = { critical: 'bad', urgent: 'warn', deferred: 'plain' } as const;
+  return tier === 'normal' ? null : <Badge tone={tones[tier]}>{capital(tier)}</Badge>;
+}
+
+export function AgentName({ name }: { name: string }) {
   return (
-    <time dateTime={at} title={at}>
-      {children}
-    </time>
+    <a class="name" href={agentLink(name)}>
+      {name}
+    </a>
   );
 }
 
-export function Ago({ at }: { at: string }) {
-  return <Time at={at}>{since(at) < 1000 ? 'just now' : `${duration(since(at))} ago`}</Time>;
-}
-
-export function Waited({ from }: { from: string }) {
-  return (
-    <Badge tone={waitTone(since(from))}>
-      <Time at={from}>{duration(since(from))}</Time>
-    </Badge>
-  );
-}
-
-/** Turns amber in the last quarter of the time allowed. */
-export function Deadline({ work }: { work: { created_at: string; deadline_at: string } }) {
-  const left = -since(work.deadline_at);
-  const allowed = Date.parse(work.deadline_at) - Date.parse(work.created_at);
-  return (
-    <Badge tone={left < allowed / 4 ? 'warn' : 'plain'}>
-      <Time at={work.deadline_at}>{left > 0 ? `${duration(left)} left` : 'due'}</Time>
-    </Badge>
-  );
-}
-
+/** Of many recipients it gives the number, so the names must be shown elsewhere. */
 export function Route({ from, to }: { from: string | null; to: string | string[] }) {
+  const names = [to].flat();
   return (
     <span class="route">
       <b>{from ?? 'post office'}</b> <span aria-hidden="true">→</span>
-      <span class="unseen">to</span> <b>{[to].flat().join(', ')}</b>
+      <span class="unseen">to</span> <b>{names.length > 3 ? count(names.length, 'agent') : names.join(', ')}</b>
     </span>
   );
 }
@@ -75,7 +48,15 @@ export function Problem({ children }: { children: ComponentChildren }) {
   ) : null;
 }
 
-export function Card({ title, note, children }: { title: string; note?: string; children: ComponentChildren }) {
+export function Card({
+  title,
+  note,
+  children,
+}: {
+  title: string;
+  note?: ComponentChildren;
+  children: ComponentChildren;
+}) {
   return (
     <section class="card" aria-label={title}>
       <header>
@@ -87,13 +68,60 @@ export function Card({ title, note, children }: { title: string; note?: string; 
   );
 }
 
-/** The first few rows, and a button that shows the rest. */
-export function useFirst<Row>(rows: Row[], few: number): [Row[], ComponentChildren] {
-  const [showsAll, setShowsAll] = useState(false);
-  const button = rows.length > few && (
-    <button type="button" class="more" onClick={() => setShowsAll(!showsAll)}>
-      {showsAll ? 'Show fewer' : `Show ${rows.length - few} more`}
-    </button>
+/** Those without a value are left out. */
+export function Facts({
+  of,
+  layout = 'facts',
+}: {
+  of: Record<string, ComponentChildren>;
+  layout?: 'facts' | 'fields';
+}) {
+  const facts = Object.entries(of).filter(([, value]) => value);
+  return facts.length === 0 ? null : (
+    <dl class={layout}>
+      {facts.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd dir="auto">{value}</dd>
+        </div>
+      ))}
+    </dl>
   );
-  return [showsAll ? rows : rows.slice(0, few), button];
 }
+
+interface ChoiceProps<Value> {
+  label: string;
+  value: Value;
+  /** Each value with its words. */
+  options: (readonly [Value, string])[];
+  onChange: (value: Value) => void;
+  isRequired?: boolean;
+}
+
+export function Choice<Value extends string | number>({
+  label,
+  value,
+  options,
+  onChange,
+  isRequired,
+}: ChoiceProps<Value>) {
+  const id = useId();
+  function change({ currentTarget }: { currentTarget: HTMLSelectElement }) {
+    const option = options[currentTarget.selectedIndex];
+    if (option) onChange(option[0]);
+  }
+  return (
+    <span class="choice">
+      <label for={id}>{label}</label>
+      <select id={id} required={isRequired} value={value} onChange={change}>
+        {options.map(([value, words]) => (
+          <option key={value} value={value}>
+            {words}
+          </option>
+        ))}
+      </select>
+    </span>
+  );
+}
+
+export const named = (names: string[]) => [...new Set(names)].map((name) => [name, name] as const);

@@ -1,23 +1,32 @@
-// What surrounds a signed-in page: who is looking, and whether what they see is live.
+// What surrounds a signed-in page: the views, who is looking, and whether what they see is live.
 
 import type { ComponentChildren } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
-import type { Live } from '../data/live';
-import { Failure, type Session } from '../data/session';
-import { duration, now } from '../data/time';
+import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
+import { isPostOfficeError } from 'sortroom';
+import { type Address, link } from '../data/address';
+import { useSession } from '../data/session';
+import { jump } from '../live/aim';
+import type { Connection } from '../live/changes';
+import { detailOf } from '../write/explain';
 import type { Tone } from './basics';
+import { Loading, WaitingContext } from './page';
+import { Span } from './time';
 
-export interface PageProps {
-  session: Session;
-  onSignOut: () => void;
-  onTokenRefused: () => void;
-}
+/** Each with its words and the path of its icon. */
+const VIEWS = {
+  '': ['Overview', 'M4 4h6v8H4zM14 4h6v4h-6zM14 12h6v8h-6zM4 16h6v4H4z'],
+  mail: ['My mail', 'M3 13 6 5h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5'],
+  runs: ['Runs', 'M3 12h4l3-7 4 14 3-7h4'],
+  threads: ['Threads', 'M4 5h16v11h-9l-4 4v-4H4zM8 9h8M8 12h5'],
+  agents: ['Agents', 'M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4 20a8 5 0 0 1 16 0'],
+};
 
-interface FrameProps extends PageProps {
-  title: string;
-  live: Live<unknown>;
-  children: ComponentChildren;
-}
+const STATES: Record<Connection['state'], [Tone, string]> = {
+  connecting: ['plain', 'Connecting'],
+  live: ['good', 'Live'],
+  late: ['warn', 'Delayed'],
+  offline: ['bad', 'Offline'],
+};
 
 /** Drawn inline, so that it needs no request while the post office is down. */
 export function Brand() {
@@ -32,60 +41,87 @@ export function Brand() {
   );
 }
 
-function Outage({ live: { error, loadedAt }, url }: { live: Live<unknown>; url: string }) {
-  const isSilent = error instanceof Failure && error.detail.status === undefined;
+function Outage({ connection: { error, liveAt } }: { connection: Connection }) {
+  const { url } = useSession();
+  const answer = isPostOfficeError(error) ? error.status && detailOf(error) : String(error);
   return (
     <div class="outage">
       <p role="alert">
-        <b>{isSilent ? `The post office at ${url} is not answering.` : error?.message}</b> Trying again every second.
+        <b>{answer || `The post office at ${url} is not answering.`}</b> Trying again every second.
       </p>
-      {loadedAt && <p>What you see is {duration(now() - loadedAt)} old.</p>}
+      {liveAt && (
+        <p>
+          What you see is <Span at={new Date(liveAt).toISOString()} /> old.
+        </p>
+      )}
     </div>
   );
 }
 
-function connectionOf({ data, isLate, error }: Live<unknown>): [Tone, string] {
-  if (error) return ['bad', 'Offline'];
-  if (data === undefined) return ['plain', 'Connecting'];
-  return isLate ? ['warn', 'Delayed'] : ['good', 'Live'];
+function Tabs({ current }: { current: string }) {
+  const [waiting, { hasMail }] = [useContext(WaitingContext), useSession()];
+  const views = Object.entries(VIEWS).filter(([view]) => view !== 'mail' || hasMail);
+  return (
+    <nav aria-label="Views">
+      {views.map(([view, [words, icon]]) => (
+        <a key={view} href={link(view)} aria-current={view === current ? 'page' : undefined}>
+          <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+            <path d={icon} />
+          </svg>
+          {words} {view === 'mail' && <span class="tally">{waiting ? waiting.toLocaleString('en') : ''}</span>}
+        </a>
+      ))}
+    </nav>
+  );
 }
 
-export function Frame({ session, onSignOut, title, live, children }: FrameProps) {
-  const main = useRef<HTMLElement>(null);
-  useEffect(() => {
-    document.title = `${title} · sortroom`;
-  }, [title]);
-  // A keyboard or a screen reader starts each page at its content.
-  useEffect(() => main.current?.focus({ preventScroll: true }), []);
+interface FrameProps {
+  address: Address;
+  connection: Connection;
+  onSignOut: () => void;
+  children: ComponentChildren;
+}
 
-  const [tone, state] = connectionOf(live);
+export function Frame({ address: { view, id }, connection, onSignOut, children }: FrameProps) {
+  const { self, observes, writes } = useSession();
+  const main = useRef<HTMLElement>(null);
+  // A keyboard or a screen reader starts each view at its content.
+  useLayoutEffect(() => {
+    main.current?.focus({ preventScroll: true });
+    jump(() => scrollTo(0, 0));
+  }, [view, id]);
+
+  const [tone, state] = STATES[connection.state];
+  const isOffline = connection.state === 'offline';
   return (
     <>
       <header class="bar">
         <div>
-          <a class="brand" href="#/" aria-label="sortroom">
+          <a class="brand" href={link('')} aria-label="sortroom">
             <Brand />
           </a>
+          <Tabs current={view} />
           <span class="connection" role="status">
             <span class={`dot ${tone}`} />
             {state}
           </span>
-          <span class="who clip">
-            <b>{session.self}</b>
-            <span class="quiet wide"> · {session.observes ? 'whole organisation' : 'own mail'}</span>
+          <span class="clip" title={self}>
+            <b>{self}</b>
+            <span class="quiet wide"> · {observes ? 'whole organisation' : 'own mail'}</span>
           </span>
+          {writes && (
+            <a class="button primary" href={link('write')}>
+              Write
+            </a>
+          )}
           <button type="button" onClick={onSignOut}>
             Sign out
           </button>
         </div>
       </header>
-      <main ref={main} tabIndex={-1} class={live.error || live.isLate ? 'stale' : undefined}>
-        {live.error && <Outage live={live} url={session.url} />}
-        {live.data === undefined ? (
-          <h1 class="empty">{live.error ? 'Nothing to show until the post office answers' : 'Loading…'}</h1>
-        ) : (
-          children
-        )}
+      <main ref={main} tabIndex={-1} class={isOffline || connection.state === 'late' ? 'stale' : undefined}>
+        {isOffline && <Outage connection={connection} />}
+        {children || <Loading />}
       </main>
     </>
   );
