@@ -71,6 +71,12 @@ async function readInEveryWay() {
     for (const order of ['oldest', 'tier']) await ok(agent.messagesRead({ limit: 2, order, peek: true }));
   }
   await ok(bob.messagesRead({ view: 'handoffs', thread: quiet }));
+  for (const agent of [ann, cy, observer]) {
+    for (const verb of ['threads.list', 'failures.list', 'messages.count']) await ok(agent.call(verb, { limit: 2 }));
+    for (const stage of ['queued', 'working', 'delayed']) await ok(agent.call('runs.list', { stage, limit: 2 }));
+  }
+  const [run] = (await ok(cy.messagesRead({ view: 'runs', limit: 1 }))).runs;
+  await ok(cy.messagesRead({ view: 'runs', parent: run.id }));
   await ok(ann.agentsList({ stats: true }));
   await ok(ann.handoffRequest({ thread: busy }));
   await ok(bob.handoffRespond({ thread: busy, accept: false }));
