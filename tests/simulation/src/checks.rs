@@ -6,7 +6,7 @@ use sortroom_core::inbox::Entry;
 use crate::roles::{BUILDER, Facts, HUMAN, LEAD, LOCAL_APPENDS, PEER, RUNS, SENDS_EACH};
 use crate::world::World;
 
-fn text<'a>(row: &'a Value, field: &str) -> &'a str {
+pub fn text<'a>(row: &'a Value, field: &str) -> &'a str {
     row[field].as_str().unwrap_or_default()
 }
 
@@ -40,7 +40,7 @@ pub fn ack_is_earned(world: &mut World, facts: &Facts, agent: &str, message: &st
     assert!(is_marked || is_passed, "message {message} was acked before its commit was on the disk");
 }
 
-fn require(is_so: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
+pub fn require(is_so: bool, otherwise: impl FnOnce() -> String) -> Result<(), String> {
     if is_so { Ok(()) } else { Err(otherwise()) }
 }
 
@@ -82,16 +82,22 @@ fn mail_came_once(world: &World, facts: &Facts, messages: &[Value]) -> Result<()
     Ok(())
 }
 
+/// The one message that tells a run's sender how it ended.
+pub fn only_ending<'a>(run: &Value, messages: &'a [Value]) -> Result<&'a Value, String> {
+    require(run["status"] != "started", || format!("never ended: {run}"))?;
+    let endings: Vec<_> =
+        messages.iter().filter(|row| row["reply_to"] == run["id"] && row["outcome"].is_string()).collect();
+    let [ending] = endings[..] else { panic!("{} endings of {run}", endings.len()) };
+    assert_eq!((&ending["to"], &ending["outcome"]), (&run["from"], &run["status"]), "{ending}");
+    Ok(ending)
+}
+
 fn runs_ended_once(world: &mut World, facts: &Facts, messages: &[Value]) -> Result<(), String> {
     let runs = world.office.rows("runs", None, world.now);
     assert_eq!(runs.iter().map(|run| text(run, "id")).collect::<Vec<_>>(), facts.runs, "one run for each call");
     for run in &runs {
         let (id, status) = (text(run, "id"), text(run, "status"));
-        require(status != "started", || format!("never ended: {run}"))?;
-        let endings: Vec<_> =
-            messages.iter().filter(|row| row["reply_to"] == id && row["outcome"].is_string()).collect();
-        let [ending] = endings[..] else { panic!("{} endings of {run}", endings.len()) };
-        assert_eq!((text(ending, "to"), text(ending, "outcome")), (LEAD, status), "{ending}");
+        let ending = only_ending(run, messages)?;
         let said: Vec<_> = facts.chat.iter().filter(|said| said.run_id == id).collect();
         assert!(said.len() <= usize::from(goes_to_chat(ending)), "in the chat {} times: {run}", said.len());
         if goes_to_chat(ending) {

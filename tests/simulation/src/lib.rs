@@ -1,7 +1,7 @@
 //! The real rules of every party, joined on a fake clock. A seed decides all that goes wrong, so a failure repeats.
 //!
 //! [`world`] is the network, the clock and the crashes. [`story`] puts agents in it and checks what was promised,
-//! and [`fairness`] that no run suffers for a fault that is not its own.
+//! [`fairness`] that no run suffers for a fault that is not its own, and [`trees`] runs that ask, wait and retry.
 
 mod checks;
 pub mod fairness;
@@ -9,4 +9,5 @@ mod office;
 mod roles;
 mod store;
 pub mod story;
+pub mod trees;
 pub mod world;

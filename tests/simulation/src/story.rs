@@ -4,7 +4,7 @@ use sortroom_core::host::lock;
 
 use crate::checks;
 use crate::roles::{self, BUILDER, HUMAN, LEAD, PEER, Shared};
-use crate::world::{Faults, Process, World};
+use crate::world::{Faults, World, with};
 
 const STORM_MS: u64 = 8000;
 /// Longer than all the time-outs and pauses that the storm can leave running, one after another.
@@ -15,15 +15,7 @@ const CHECK_EVERY_MS: u64 = 2000;
 pub fn play(seed: u64) -> World {
     let mut world = World::new(seed, &[LEAD, BUILDER, HUMAN, PEER]);
     let mut rng = fastrand::Rng::with_seed(!seed);
-    // Some faults are left out of each story, so that the others can strike deep into it.
-    let mut up_to = |most: u32| if rng.u8(..4) == 0 { 0 } else { rng.u32(..=most) };
-    world.faults = Faults {
-        loss: up_to(200),
-        delay: up_to(200),
-        crash: up_to(30),
-        server_crash: up_to(30),
-        disk_crash: up_to(999),
-    };
+    world.faults = Faults::some(&mut rng);
     world.is_plain = seed.is_multiple_of(8);
 
     let facts = Shared::default();
@@ -56,10 +48,6 @@ pub fn play(seed: u64) -> World {
 }
 
 fn cast(world: &mut World, facts: &Shared) {
-    fn with<F, R: Fn(Process, Shared) -> F>(facts: &Shared, role: R) -> impl Fn(Process) -> F + use<F, R> {
-        let facts = facts.clone();
-        move |process| role(process, facts.clone())
-    }
     for from in [HUMAN, PEER] {
         world.launch(from, with(facts, move |process, facts| roles::send(process, facts, from)));
     }

@@ -19,6 +19,7 @@ use sortroom_core::postoffice::{Client, Options};
 use sortroom_core::stepper::{Answer, Effect, EffectId, Stepper};
 use sortroom_server::Reply;
 
+pub(crate) use self::upsets::MOST_CLOCK_ERROR_MS;
 use crate::office::Office;
 
 const START_MS: u64 = 1_800_000_000_000;
@@ -40,6 +41,14 @@ pub struct Faults {
     pub server_crash: u32,
     /// For each start of a process: it is to die at some step on the disk, and now and then take the power with it.
     pub disk_crash: u32,
+}
+
+impl Faults {
+    /// Some faults are left out of each story, so that the others can strike deep into it.
+    pub fn some(rng: &mut Rng) -> Self {
+        let mut up_to = |most: u32| if rng.u8(..4) == 0 { 0 } else { rng.u32(..=most) };
+        Self { loss: up_to(200), delay: up_to(200), crash: up_to(30), server_crash: up_to(30), disk_crash: up_to(999) }
+    }
 }
 
 /// What a program has to work with, from one start to the next crash.
@@ -65,6 +74,12 @@ impl Process {
     pub fn below(&self, bound: u64) -> u64 {
         self.host.random() % bound
     }
+}
+
+/// A program that is given the same `facts` at each start.
+pub(crate) fn with<T, F, R: Fn(Process, Arc<T>) -> F>(facts: &Arc<T>, role: R) -> impl Fn(Process) -> F + use<T, F, R> {
+    let facts = facts.clone();
+    move |process| role(process, facts.clone())
 }
 
 type Program = Rc<dyn Fn(Process) -> BoxFuture<'static, ()>>;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::catch_unwind;
 
 use sortroom_simulation::world::World;
-use sortroom_simulation::{fairness, story};
+use sortroom_simulation::{fairness, story, trees};
 
-fn play_seeds(play: fn(u64) -> World) {
-    let range = std::env::var("SORTROOM_SEEDS").unwrap_or("0..300".into());
+fn play_seeds(play: fn(u64) -> World, by_default: &str) {
+    let range = std::env::var("SORTROOM_SEEDS").unwrap_or(by_default.into());
     let (first, end) = range.split_once("..").expect("SORTROOM_SEEDS is FIRST..END");
     let mut struck = BTreeMap::<_, u64>::new();
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
@@ -21,12 +21,17 @@ fn play_seeds(play: fn(u64) -> World) {
 
 #[test]
 fn every_promise_holds_whatever_fails() {
-    play_seeds(story::play);
+    play_seeds(story::play, "0..300");
 }
 
 #[test]
 fn a_healthy_run_is_delivered_unless_its_deadline_passes() {
-    play_seeds(fairness::play);
+    play_seeds(fairness::play, "0..300");
+}
+
+#[test]
+fn trees_replay_retries_and_delays_keep_their_promises() {
+    play_seeds(trees::play, "0..150");
 }
 
 #[test]
@@ -38,7 +43,7 @@ fn a_slow_reply_and_a_short_sleep_together_cost_no_lease() {
 #[test]
 fn a_seed_repeats_itself_and_all_kinds_of_fault_strike() {
     let trace = |seed| {
-        [story::play(seed), fairness::play(seed)].map(|world| {
+        [story::play(seed), fairness::play(seed), trees::play(seed)].map(|world| {
             (world.sent.iter().map(|sent| (sent.at_ms, sent.call.clone())).collect::<Vec<_>>(), world.struck)
         })
     };

@@ -2,12 +2,13 @@
 
 use super::World;
 
-const HOUR_MS: i64 = 3_600_000;
+pub const MOST_CLOCK_ERROR_MS: i64 = 7_200_000;
 
 impl World {
     /// An outage, a pause of the server or of everything for up to `longest_ms`, or a wall clock that is set.
     pub fn upset(&mut self, longest_ms: u64) {
-        let (ms, clock_error_ms) = (self.rng.u64(1..=longest_ms), self.rng.i64(-2 * HOUR_MS..=2 * HOUR_MS));
+        let (ms, clock_error_ms) =
+            (self.rng.u64(1..=longest_ms), self.rng.i64(-MOST_CLOCK_ERROR_MS..=MOST_CLOCK_ERROR_MS));
         let fault = match self.rng.u8(..5) {
             0 => {
                 self.crash_office(ms);
