@@ -38,6 +38,15 @@ test('a file that is attached comes back byte for byte, to a file or a pipe', as
   assert.deepEqual(readFileSync(path), bytes);
 });
 
+test('a send with a file is safe to repeat with its key, unless the file has changed', async () => {
+  const laptop = new Laptop(server, 'a', 'b');
+  const send = (content) =>
+    laptop.run(['send', 'b', 'A file', '--attach', saved('notes', content), '--idempotency-key', 'k', '--as', 'a']);
+  const [first, again, changed] = [await send('One'), await send('One'), await send('Two')];
+  assert.deepEqual([again.status, again.stdout, changed.status], [0, first.stdout, 7]);
+  assert.deepEqual(await laptop.statuses('b'), ['sent']);
+});
+
 test("a file's name is never a path, and its bytes never reach a terminal", async () => {
   const laptop = new Laptop(server, 'a');
   const { id } = await ok(laptop.office('a').upload(Buffer.from('\x1b[2J'), { name: '../escaped' }));

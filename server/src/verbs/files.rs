@@ -5,9 +5,10 @@
 use std::sync::{Arc, OnceLock};
 
 use axum::body::Bytes;
-use sortroom_core::postoffice::wire::Attachment;
+use sortroom_core::postoffice::wire::{Attachment, MessagesSend};
 
 use super::{Ruling, Stop, Verbs};
+use crate::call::{Call, Input, hash_of};
 use crate::records::{Records, Unready};
 use crate::refusal::{Refusal, quoted};
 use crate::scope::Scope;
@@ -73,6 +74,18 @@ impl Verbs<'_> {
         let files: Vec<_> = ids.iter().map(|id| self.file(id)).collect();
         let attachable = |file: &File| Attachable { attachment: file.attachment(), hash: file.hash.clone() };
         files.into_iter().map(|file| file.map(attachable)).collect()
+    }
+
+    /// What tells a repeat from another call with its key. Files count by what they are, and not by their ids, since
+    /// a program that is run again uploads them again.
+    pub(super) fn fingerprint(&self, call: &Call) -> i64 {
+        let (Input::MessagesSend(send), None) = (&call.input, &call.flaw) else { return call.fingerprint };
+        let Some(Ok(files)) = send.attachments.as_ref().map(|ids| self.attachable(ids)) else {
+            return call.fingerprint;
+        };
+        let files: Vec<_> =
+            files.iter().map(|file| (&file.attachment.name, &file.attachment.r#type, &file.hash)).collect();
+        hash_of(&(MessagesSend { attachments: None, ..MessagesSend::clone(send) }, files))
     }
 
     /// A file that is not the caller's to have is refused as if there were none.

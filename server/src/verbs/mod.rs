@@ -124,6 +124,7 @@ impl Verbs<'_> {
             agent,
             verb: call.verb as i64,
         });
+        let fingerprint = self.fingerprint(call);
         let earlier = key.as_ref().and_then(|key| self.records.receipt(key));
         if let Some(receipt) = earlier.filter(|receipt| receipt.created_at > now - RECEIPT_LIFETIME_MS) {
             return Ok(match (self.repeat(call, receipt)?, &call.input) {
@@ -164,7 +165,7 @@ impl Verbs<'_> {
             // A token is stored only as its hash.
             let kept = if call.verb == Verb::AgentsCreate { "{}" } else { &json };
             let (reply, sent) = (sent.is_none().then(|| kept.to_owned()), sent.as_ref().map(to_text));
-            self.records.put_receipt(key, Receipt { fingerprint: call.fingerprint, created_at: now, reply, sent });
+            self.records.put_receipt(key, Receipt { fingerprint, created_at: now, reply, sent });
         }
         Ok(json.into())
     }
@@ -172,7 +173,7 @@ impl Verbs<'_> {
     /// The earlier success of a call that has been made before.
     fn repeat(&self, call: &Call, receipt: &Receipt) -> Result<String, Refusal> {
         let reply = match &call.input {
-            _ if receipt.fingerprint != call.fingerprint => None,
+            _ if receipt.fingerprint != self.fingerprint(call) => None,
             Input::MessagesSend(send) => self.sent_before(send, receipt, call.echoes),
             _ => receipt.reply.clone(),
         };
