@@ -7,7 +7,9 @@ import { answer, mailOf } from './team.mjs';
 test('after the two commands of the manual, Claude Code and Codex hold a conversation', async (t) => {
   const machine = new Machine(t);
   const [claude, codex] = [await machine.install('claude'), await machine.install('codex')];
-  const [commands] = examples('docs/coding-agents.md', 'sh');
+  const blocks = ['README.md', 'docs/coding-agents.md'].flatMap((page) => examples(page, 'sh'));
+  const [commands, ...others] = new Set(blocks.filter((block) => block.startsWith('sortroom setup')));
+  assert.deepEqual(others, []);
   assert.equal(commands.trim().split('\n').length, 2);
   await machine.run('sh', ['-e', '-c', commands]);
 

@@ -6,6 +6,7 @@
 mod host;
 
 use std::fs::File;
+use std::io::{Seek, SeekFrom};
 use std::net::{SocketAddr, TcpStream};
 use std::process::Child;
 use std::time::{Duration, Instant};
@@ -108,10 +109,11 @@ pub fn revive(home: &Home) -> Result<()> {
 
 /// The lock passes to the server as its standard input, so there is no moment at which a second one could start.
 fn spawn(home: &Home, place: &Place, running: File) -> Result<Child> {
-    let log = home.open(LOG)?;
+    let mut log = home.open(LOG)?;
     if log.metadata()?.len() > MAX_LOG_BYTES {
         log.set_len(0)?;
     }
+    log.seek(SeekFrom::End(0))?;
     let mut command = crate::itself::detached()?;
     command.args(["serve", "--listen", &place.listen.to_string()]).current_dir(&home.0);
     // A URL may hold a password, which arguments would show to every user.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -69,8 +69,9 @@ impl Session {
         let mut state = before.clone();
         let result = change(&mut state);
         if state != before {
-            file.set_len(0)?;
-            file.write_all(&serde_json::to_vec(&state)?)?;
+            // Padded with spaces, since truncating a file waits for the disk.
+            file.rewind()?;
+            file.write_all(format!("{:1$}", serde_json::to_string(&state)?, bytes.len().min(u16::MAX.into())).as_bytes())?;
         }
         Ok(result)
     }
