@@ -43,7 +43,8 @@ impl Home {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         options
             .read(true)
-            .write(true).truncate(false)
+            .write(true)
+            .truncate(false)
             .create(true)
             .open(&path)
             .with_context(|| format!("cannot open {}", path.display()))

@@ -5,6 +5,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Workstation } from '../support/coding.mjs';
+import { connectStdio } from '../support/command.mjs';
 import { eventually, launch, ok, readAll, Server, times } from '../support/office.mjs';
 
 const log = (station) => station.read('home/.sortroom/local/office.log');
@@ -45,6 +46,11 @@ test('after a reboot, racing tools and hooks start it once', async (t) => {
 
   await killOffice(station);
   assert.match(await tools.use('mail'), /From before/);
+  await killOffice(station);
+  const env = { ...station.env, SORTROOM_URL: station.url };
+  const byHand = await connectStdio({ command: 'sortroom', args: ['mcp', '--as', 'builder'], env });
+  t.after(() => byHand.close());
+  assert.match(await byHand.use('mail'), /From before/);
   await killOffice(station);
   await station.session('claude').hook('UserPromptSubmit');
   await eventually(() => station.isUp());

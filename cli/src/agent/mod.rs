@@ -155,7 +155,7 @@ impl Command {
         let is_assigned = matches!(&self, Self::Runs(command) if command.is_assigned());
         let agent = caller.agent.or_else(|| Assignment::from_environment().worker.filter(|_| is_assigned));
         let options = Options { agent: agent.clone(), retries, socket: Some(lasts), ..Options::default() };
-        let office = PostOffice::new(options);
+        let office = if matches!(self, Self::Mcp) { crate::local::office(options) } else { PostOffice::new(options) };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let actions = Actions { office, voice: Voice::Command };
         let result = runtime.block_on(self.carry_out(&actions, agent, Terminal { json: caller.json }));

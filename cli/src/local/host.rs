@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use sortroom::TokioHost;
+use sortroom::{Options, PostOffice, ProcessEnvironment, TokioHost};
 use sortroom_core::host::{BoxFuture, Failure, Host, HttpReply, HttpRequest};
-use sortroom_core::postoffice::{CALL_PATH, Sockets};
+use sortroom_core::postoffice::{CALL_PATH, Client, Sockets};
 
 use super::Record;
 use crate::home::Home;
@@ -18,6 +18,14 @@ pub struct Reviving {
 impl Reviving {
     pub fn new(home: Home) -> Self {
         Self { inner: Arc::default(), home }
+    }
+}
+
+/// As `PostOffice::new`, on this host.
+pub fn office(options: Options) -> PostOffice {
+    match Home::find() {
+        Ok(home) => Client::new(Arc::new(Reviving::new(home)), ProcessEnvironment, options).into(),
+        Err(_) => PostOffice::new(options),
     }
 }
 

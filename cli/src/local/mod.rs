@@ -12,7 +12,7 @@ use std::process::Child;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-pub use host::Reviving;
+pub use host::{Reviving, office};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;

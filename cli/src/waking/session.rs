@@ -71,7 +71,9 @@ impl Session {
         if state != before {
             // Padded with spaces, since truncating a file waits for the disk.
             file.rewind()?;
-            file.write_all(format!("{:1$}", serde_json::to_string(&state)?, bytes.len().min(u16::MAX.into())).as_bytes())?;
+            file.write_all(
+                format!("{:1$}", serde_json::to_string(&state)?, bytes.len().min(u16::MAX.into())).as_bytes(),
+            )?;
         }
         Ok(result)
     }
