@@ -19,7 +19,7 @@ struct Running {
 fn start(database: &Database) -> Running {
     let token = Engine::new(database.open(), None).admin().issue_token(&NewToken::for_agent("ann")).unwrap().token;
     let mut scheduler = None;
-    let server = Server::start_with(Config::local(&database.location), |given| {
+    let server = Server::start_with(Config::local(&database.location), |given, _| {
         scheduler = Some(given.clone());
         Default::default()
     });
