@@ -112,6 +112,14 @@ test('a program that has waited takes a slot again before it goes on', async (t)
   assert.equal(log(), 'began\nended\nresumed\n');
 });
 
+test('a worker says so when --max-waiting is reached', async (t) => {
+  const laptop = new Laptop(server, 'boss', 'worker', 'human');
+  for (const _ of [1, 2]) await laptop.as('boss', 'delegate', 'worker', 'sortroom ask human Publish?');
+  const worker = launch('sh', ['-c', 'exec sortroom work --as worker --max-waiting 1 -- sh 2>&1'], { env: laptop.env });
+  t.after(() => worker.stop('SIGTERM'));
+  assert.match(await worker.nextLine(), /keep their slots/);
+});
+
 test('a program that is run again starts no child twice, by its key or by its content', async (t) => {
   const { laptop, worker, work, start, outcome, runs, question } = team(t, { flags: ['--lease', '1s'] });
   const script = `echo data >file; sortroom ask worker 'echo $$; exit' --attach file >>pids
