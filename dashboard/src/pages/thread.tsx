@@ -86,7 +86,7 @@ export function ThreadPage({ id, query }: { id: string; query: Address['query'] 
         <Offer thread={thread} />
       </Heading>
       <About thread={thread} />
-      <nav class="jumps" aria-label="Jump to">
+      <nav class="jumps" aria-label="Jump to" data-subject={thread.subject}>
         <span class="quiet">Jump to</span>
         {Object.entries(JUMPS).map(([at, words]) => (
           <button key={at} type="button" class="link" onClick={() => go(link(`threads/${id}`, { at }))}>
