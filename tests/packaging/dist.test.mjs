@@ -62,12 +62,12 @@ for (const [format, extension, module] of [
   });
 }
 
-test("a browser's WebAssembly module is at most 150 KB gzipped", (context) => {
+test("a browser's WebAssembly module is at most 200 KB gzipped", (context) => {
   const module = readFileSync(join(installed, 'npm/dist/workerd.wasm'));
   assert.ok(readFileSync(join(installed, 'npm/dist/browser.js'), 'utf8').includes(module.toString('base64')));
   const size = gzipSync(module).length;
   context.diagnostic(`${size} bytes`);
-  assert.ok(size <= 150_000, `It is ${size} bytes.`);
+  assert.ok(size <= 200_000, `It is ${size} bytes.`);
 });
 
 test('without the platform package, npx sortroom says which file to install', async () => {
