@@ -8,6 +8,7 @@ mod mail;
 mod model;
 mod part;
 mod serve;
+mod state;
 mod work;
 
 pub use serve::{public_url, routes};

@@ -1,6 +1,5 @@
 //! The verbs, called with one request's token.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -11,6 +10,7 @@ use sortroom_core::json::to_text;
 use sortroom_core::postoffice::{FILES_PATH, MAX_WAIT_MS};
 use sortroom_server::Scheduler;
 
+use super::acks::Acks;
 use super::fault::{Fault, Kind, Refusal};
 use crate::a2a::mail::Note;
 
@@ -18,6 +18,7 @@ const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Caller {
     pub scheduler: Scheduler,
+    pub acks: Acks,
     pub token: String,
     /// Whose address was called.
     pub agent: String,
@@ -98,13 +99,5 @@ impl Caller {
         }
         let advice = "Get it, subscribe to it, or send the same messageId again.";
         Err(Fault::new(Kind::Http(503), format!("This server is stopping, but the task {id} goes on. {advice}")))
-    }
-
-    /// A caller that has seen how its task ended needs no mail about it. If this fails, that mail only stays unacked.
-    pub fn ack_outcome(self: &Arc<Self>, run: &Run) {
-        if let Some(message) = run.outcome_message.as_ref().filter(|_| Note::within(run.meta.as_ref()).is_some()) {
-            let (caller, ack) = (self.clone(), json!({ "verb": "messages.ack", "messages": [message] }));
-            tokio::spawn(async move { caller.call::<Value>(&ack).await.is_ok() });
-        }
     }
 }

@@ -13,7 +13,7 @@ use super::tasks::{INLINE_BYTES, outline, status};
 use crate::a2a::Version;
 use crate::a2a::json::{maybe_quoted, or_default};
 use crate::a2a::mail::context_id;
-use crate::a2a::model::State;
+use crate::a2a::state::State;
 
 const DEFAULT_PAGE_SIZE: u32 = 50;
 /// The post office keeps no count, so `totalSize` costs a read of all that it counts.

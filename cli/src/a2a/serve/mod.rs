@@ -1,5 +1,6 @@
-//! `/a2a/NAME`. It keeps nothing between requests, so any server of several can take any of them.
+//! `/a2a/NAME`. Tasks are only in the database, so any server of several can take any request.
 
+mod acks;
 mod caller;
 mod card;
 mod fault;
@@ -25,6 +26,7 @@ use sortroom_server::Scheduler;
 use sortroom_server::http::bearer_token;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
+use self::acks::Acks;
 use self::caller::Caller;
 use self::fault::{Fault, Kind};
 use self::reply::Binding;
@@ -32,6 +34,7 @@ use super::CARD_PATH;
 
 struct Endpoint {
     scheduler: Scheduler,
+    acks: Acks,
     public_url: Option<String>,
     is_secure: bool,
 }
@@ -53,7 +56,7 @@ pub fn routes(scheduler: &Scheduler, origins: Vec<HeaderValue>, public_url: Opti
         .expose_headers([WWW_AUTHENTICATE, RETRY_AFTER]);
     let paths = ["/a2a/{agent}", "/a2a/{agent}/", "/a2a/{agent}/{*path}"];
     let router = paths.into_iter().fold(Router::new(), |router, path| router.route(path, any(serve)));
-    let endpoint = Endpoint { scheduler: scheduler.clone(), public_url, is_secure };
+    let endpoint = Endpoint { scheduler: scheduler.clone(), acks: Acks::default(), public_url, is_secure };
     // The server has already bounded the body.
     router.route_layer(DefaultBodyLimit::disable()).route_layer(cors).with_state(Arc::new(endpoint))
 }
@@ -73,6 +76,7 @@ async fn serve(State(endpoint): State<Arc<Endpoint>>, params: RawPathParams, hea
     let (agent, path) = (param("agent"), param("path"));
     let caller = Arc::new(Caller {
         scheduler: endpoint.scheduler.clone(),
+        acks: endpoint.acks.clone(),
         token: bearer_token(&head.headers).unwrap_or_default().into(),
         agent: agent.into(),
         office_url: endpoint.url_for(&head),

@@ -17,7 +17,8 @@ use super::send::SendParams;
 use super::tasks::outline;
 use crate::a2a::event::Event;
 use crate::a2a::json::{self, maybe_quoted};
-use crate::a2a::model::{State, Status, Task};
+use crate::a2a::model::{Status, Task};
+use crate::a2a::state::State;
 use crate::a2a::{Method, Version};
 
 #[derive(Deserialize)]

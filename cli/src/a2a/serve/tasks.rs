@@ -10,8 +10,9 @@ use super::caller::{Caller, Page};
 use super::fault::Fault;
 use crate::a2a::event::{Event, Update};
 use crate::a2a::mail::{context_id, unpack};
-use crate::a2a::model::{Artifact, Message, Role, State, Status, Task};
+use crate::a2a::model::{Artifact, Message, Role, Status, Task};
 use crate::a2a::part::{Content, Part};
+use crate::a2a::state::State;
 
 /// The files of one reply, before they are given by URL instead. The JavaScript SDK refuses an event over 4 MiB.
 pub const INLINE_BYTES: u64 = 2 << 20;

@@ -7,8 +7,9 @@ use sortroom_core::json::to_text;
 use sortroom_core::postoffice::MAX_BODY_BYTES;
 
 use super::Trouble;
-use crate::a2a::model::{Artifact, Message, Role, State, Task};
+use crate::a2a::model::{Artifact, Message, Role, Task};
 use crate::a2a::part::{Content, Labels, Part};
+use crate::a2a::state::State;
 
 /// A message's text, and its first data.
 pub fn said(message: Option<&Message>) -> (String, Option<Value>) {
@@ -50,7 +51,7 @@ impl Files {
     /// One whose name is taken gets a number, since it would replace the other.
     fn add(&mut self, bytes: Vec<u8>, mut labels: Labels, name: &str, media_type: &str) {
         for (label, default) in [(&mut labels.filename, name), (&mut labels.media_type, media_type)] {
-            *label = if label.is_empty() { default } else { &**label }.chars().take(240).collect();
+            *label = if label.is_empty() { default } else { label.as_str() }.chars().take(240).collect();
         }
         let wanted = labels.filename.clone();
         let mut number = self.0.len();

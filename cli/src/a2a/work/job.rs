@@ -17,8 +17,9 @@ use super::{Bridge, Trouble};
 use crate::a2a::event::Event;
 use crate::a2a::json::object;
 use crate::a2a::mail::{Note, unpack};
-use crate::a2a::model::{Message, State, Task};
+use crate::a2a::model::{Message, Task};
 use crate::a2a::part::Content;
+use crate::a2a::state::State;
 use crate::a2a::{Method, Version};
 
 /// A task that lasts this long has its id stored, though it has no progress to go with it.
