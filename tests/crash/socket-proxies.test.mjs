@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { PostOffice } from 'sortroom';
 import { LANGUAGES, startCorrespondent } from '../support/correspondents.mjs';
 import { startNginx } from '../support/nginx.mjs';
 import { eventually, launch, Server } from '../support/office.mjs';
@@ -69,4 +70,11 @@ test('a short command opens no socket, and a worker does', async (t) => {
   const worker = launch('sortroom', ['work', '--', 'cat'], settings);
   t.after(() => worker.stop());
   await eventually(() => [...seen].some(({ said }) => said.includes('/agents/socket')));
+});
+
+test('a file passes through nginx both ways', async (t) => {
+  const { url } = await startNginx(t, server, { upgrades: true });
+  const office = new PostOffice({ url, token: server.org().token('agent'), throws: true });
+  const bytes = Buffer.alloc(5 << 20, 'abc');
+  assert.ok(bytes.equals(await office.download((await office.upload(bytes, { name: 'a b/c' })).id)));
 });

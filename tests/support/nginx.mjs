@@ -30,7 +30,7 @@ export async function startNginx(t, server, { upgrades, tls }) {
       log_format short '$request_method $request_uri $status'; access_log access.log short;
       server {
         listen 127.0.0.1:${port} ${tls ? `ssl; ${certify(folder)}` : ';'}
-        location /mail/ { proxy_pass ${server.url}/; proxy_http_version 1.1; ${upgrades ? UPGRADES : ''} }
+        location /mail/ { proxy_pass ${server.url}/; proxy_http_version 1.1; client_max_body_size 64m; ${upgrades ? UPGRADES : ''} }
       }
     }`,
   );
