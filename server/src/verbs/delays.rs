@@ -3,7 +3,7 @@
 use sortroom_core::postoffice::wire::MessagesWithdraw;
 
 use super::endings::OpenRun;
-use super::{Ruling, Verbs, message};
+use super::{Ruling, Verbs, message, succession};
 use crate::records::{Records, Unready};
 use crate::refusal::{Refusal, quoted};
 use crate::store::{AlarmKey, Chore};
@@ -33,10 +33,16 @@ impl Verbs<'_> {
 
 pub(super) fn end_delay(records: &mut Records, alarm: AlarmKey) -> Result<(), Unready> {
     let message = records.message_from(alarm.0).filter(|message| records.thread(message.thread).is_some()).cloned();
+    let is_given_up = message.as_ref().is_some_and(|message| succession::is_given_up(records, message.recipient));
     records.ready()?;
     records.clear_alarm(alarm);
     match message {
-        Some(message) if message.is_delayed => _ = records.move_message(message.id.key, message.recipient, message.doc),
+        Some(message) if message.is_delayed => {
+            let key = records.move_message(message.id.key, message.recipient, message.doc);
+            if is_given_up {
+                records.mark_acked(key);
+            }
+        }
         Some(message) => records.change_run(message.id.key, |run| run.due_at = None),
         None => {}
     }

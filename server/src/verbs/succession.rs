@@ -26,6 +26,11 @@ pub(super) fn begin(records: &mut Records, agent: Key) {
     }
 }
 
+/// Whether it was retired with no heir, and all who had mail waiting for it have been told.
+pub(super) fn is_given_up(records: &Records, agent: Key) -> bool {
+    records.successor(agent).is_none() && records.alarm(AlarmKey(agent, Chore::PassOnMail)).is_none()
+}
+
 /// The agent's next rows.
 fn next_keys(records: &Records, listing: Listing, agent: Key, statuses: u8, above: Key) -> Vec<Key> {
     let all = Query::all(listing, org_of(agent));
@@ -80,12 +85,10 @@ fn give_up(records: &mut Records, agent: Key, messages: &[Message]) -> Result<()
     runs.iter().for_each(|open| open.fail(records, SYSTEM, &news));
     let mut by_sender = BTreeMap::<Key, Vec<&Message>>::new();
     for message in others {
-        let mut key = message.id.key;
-        if message.is_delayed {
-            records.clear_alarm(AlarmKey(message.origin, Chore::Deliver));
-            key = records.move_message(key, agent, message.doc.clone());
+        // Others in its thread must not see it before it is due, so it is acked then.
+        if !message.is_delayed {
+            records.mark_acked(message.id.key);
         }
-        records.mark_acked(key);
         if is_talk(message) {
             by_sender.entry(message.sender).or_default().push(message);
         }

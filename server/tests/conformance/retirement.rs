@@ -165,6 +165,8 @@ fn with_no_heir_the_senders_are_told_and_the_runs_fail() {
     assert_eq!(office.notices("boss"), [format!(r#"{news} It had not acked your message "Hello"."#)]);
     assert_eq!(office.rows("cy", json!({"view": "runs", "id": child}))[0]["status"], "cancelled");
     office.ok("cy", ending(&own, "delivered"));
+    let in_thread = office.rows("boss", json!({"box": "thread", "thread": thread}));
+    assert!(in_thread.iter().any(|row| row["id"] == left[1]) && in_thread.iter().all(|row| row["id"] != left[2]));
     office.skip(2 * HOUR_MS);
     let kept = office.rows("observer", json!({"box": "all", "to": "bob"}));
     assert!(kept.len() > 6 && kept.iter().all(|message| message["status"] == "acked"), "{kept:?}");
