@@ -15,8 +15,9 @@ const PERSON: &str = "human";
 const WARNING_TURNS: u32 = 15;
 const MAX_TURNS: u32 = 30;
 const GAP_MS: i64 = 120_000;
-/// How far back one agent's mail to another is followed, which allows each turn ten messages.
+/// How far back one agent's mail to another is followed, which allows each turn ten messages, or if need be fifty.
 const PAIR_ROWS: usize = 150;
+const MAX_PAIR_ROWS: usize = 750;
 /// How far back an agent's mail is searched for those who woke it.
 const HEARD_ROWS: usize = 20;
 const MAX_RING_AGENTS: usize = 6;
@@ -49,7 +50,8 @@ impl Verbs<'_> {
         }
         let rings = rings(records, self.caller.agent, &recipients).into_iter();
         let rings = rings.filter(|agents| person.is_none_or(|person| !agents.contains(&person)));
-        let longest = rings.filter_map(|agents| Ring::count(records, agents, person)).max_by_key(|ring| ring.turns);
+        let longest =
+            rings.filter_map(|agents| Ring::count(records, agents, person, PAIR_ROWS)).max_by_key(|ring| ring.turns);
         records.ready()?;
         match longest {
             Some(ring) if ring.turns >= MAX_TURNS => Err(ring.break_off(self.records, person)?.into()),
@@ -82,11 +84,14 @@ fn rings(records: &Records, me: Key, recipients: &[Key]) -> Vec<Vec<Key>> {
 
 impl Ring {
     /// Goes back as far as a gap, or the person's last message to one of them or in their latest thread.
-    fn count(records: &Records, agents: Vec<Key>, person: Option<Key>) -> Option<Self> {
+    fn count(records: &Records, agents: Vec<Key>, person: Option<Key>, rows: usize) -> Option<Self> {
         let mut mail: Vec<(usize, &Message)> = Vec::new();
+        // Before this, some of their mail has not been looked at.
+        let mut horizon = None;
         for (place, sender) in agents.iter().copied().enumerate() {
             let recipient = Some(agents[(place + 1) % agents.len()]);
-            let sent = newest(records, Query { sender: Some(sender), recipient, ..all_mail(sender, PAIR_ROWS) });
+            let sent = newest(records, Query { sender: Some(sender), recipient, ..all_mail(sender, rows) });
+            horizon = horizon.max(sent.get(rows - 1).map(|oldest| oldest.id.key));
             mail.extend(sent.into_iter().filter(|message| is_talk(message)).map(|message| (place, message)));
         }
         mail.sort_unstable_by_key(|(_, message)| -message.id.key);
@@ -94,17 +99,21 @@ impl Ring {
         let from_person = Query { sender: Some(person.unwrap_or(SYSTEM)), ..all_mail(last.id.key, 1) };
         let to_them = agents.iter().map(|agent| Query { recipient: Some(*agent), ..from_person });
         let places = to_them.chain([Query { thread: Some(last.thread), ..from_person }]).filter(|_| person.is_some());
-        let reset = places.filter_map(|query| records.first_keys(&query).pop()).max();
+        let mut reset = places.filter_map(|query| records.first_keys(&query).pop()).max();
 
         let (mut turns, mut first, mut next_at) = (0, last.id.key, records.now.wall);
         for (place, message) in mail {
             if Some(message.id.key) < reset || next_at - message.created_at >= GAP_MS {
+                reset = reset.max(Some(message.id.key));
                 break;
             }
             if turns == 0 || (place + 1) % agents.len() == speaker {
                 (turns, speaker) = (turns + 1, place);
             }
             (first, next_at) = (message.id.key, message.created_at);
+        }
+        if reset < horizon && (2..MAX_TURNS).contains(&turns) && rows < MAX_PAIR_ROWS && records.ready().is_ok() {
+            return Self::count(records, agents, person, MAX_PAIR_ROWS);
         }
         Some(Self { agents, turns, first, last: last.id.key })
     }

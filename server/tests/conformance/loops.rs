@@ -72,6 +72,17 @@ fn a_burst_is_one_turn() {
 }
 
 #[test]
+fn long_turns_are_counted_too() {
+    let mut office = office();
+    for turn in 0..30 {
+        let (from, to) = if turn % 2 == 0 { ("ann", "bob") } else { ("bob", "ann") };
+        assert_eq!(office.ok(from, thanks(to))["turns"].as_u64(), (turn >= 15).then_some(turn));
+        office.ok(from, (0..24).map(|_| with(thanks(to), json!({"break_loops": null}))).collect());
+    }
+    assert_eq!(office.refusal("ann", thanks("bob")), "409 loop_broken");
+}
+
+#[test]
 fn people_runs_and_other_programs_are_not_limited() {
     let mut office = office();
     assert_eq!(go_round(&mut office, &["ann", "human"], json!({}), 34), [None; 34]);
