@@ -21,12 +21,28 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// JavaScript writes half of an emoji, as in a text that it has cut short, with an escape that the parser refuses. So
+/// while the file is parsed, this character, which Unicode keeps for such uses, stands for such an escape's start.
+const HALF: &str = "\u{fdd0}";
+
+fn parse(text: &str) -> Result<CstRootNode> {
+    let hide = |piece: &str| {
+        let replace = |piece: String, digit| piece.replace(&format!(r"\ud{digit}"), &format!("{HALF}{digit}"));
+        "89abcdef".chars().fold(piece.into(), replace)
+    };
+    Ok(CstRootNode::parse(&text.split(r"\\").map(hide).collect::<Vec<_>>().join(r"\\"), &DIALECT)?)
+}
+
+fn print(root: &CstRootNode) -> String {
+    root.to_string().replace(HALF, r"\ud")
+}
+
 pub fn value(text: &str) -> Result<Value> {
-    Ok(CstRootNode::parse(text, &DIALECT)?.to_serde_value().unwrap_or_default())
+    Ok(parse(text)?.to_serde_value().unwrap_or_default())
 }
 
 pub fn apply(text: &str, entries: &[Entry]) -> Result<String> {
-    let root = CstRootNode::parse(text, &DIALECT)?;
+    let root = parse(text)?;
     let top = root.object_value_or_create().context("it is not a JSON object")?;
     for Entry { keys, value, is_item } in entries {
         let Some((last, parents)) = keys.split_last() else { continue };
@@ -48,15 +64,15 @@ pub fn apply(text: &str, entries: &[Entry]) -> Result<String> {
             }
         }
     }
-    Ok(root.to_string())
+    Ok(print(&root))
 }
 
 pub fn undo(text: &str, entries: &[Entry], before: &str) -> Result<String> {
-    let (root, before) = (CstRootNode::parse(text, &DIALECT)?, value(before)?);
+    let (root, before) = (parse(text)?, value(before)?);
     if let Some(top) = root.object_value() {
         entries.iter().for_each(|entry| take_out(&top, &entry.keys, entry, Some(&before)));
     }
-    Ok(root.to_string())
+    Ok(print(&root))
 }
 
 /// Also removes the objects and lists that were made to hold the entry, if they hold nothing else.
