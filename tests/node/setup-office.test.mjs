@@ -105,6 +105,7 @@ test('with SORTROOM_URL and a token it uses that post office, and needs neither 
 
   await station.setup('claude', 'builder', { env });
   assert.doesNotMatch(await station.setup('claude', 'builder', { env }), /Changed|Saved/);
+  assert.match(await station.must(['setup', 'claude', '--as', 'builder']), /^[^\n]*No settings were changed\.\n$/);
   assert.ok(!JSON.stringify(station.snapshot()).includes(env.SORTROOM_TOKEN));
   const tools = await station.tools();
   t.after(() => tools.close());

@@ -1,6 +1,7 @@
 //! Gets an agent a post office, and a saved token that works there.
 
 use std::net::SocketAddr;
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sortroom::wire::{AgentsCreate, AgentsList, AgentsReply};
@@ -10,7 +11,7 @@ use sortroom_core::postoffice::config::{DEFAULT_URL, saved_token_path};
 use sortroom_server::Scope;
 use sortroom_server::admin::NewToken;
 
-use super::Seat;
+use super::{Program, Seat};
 use crate::home::{Home, save_privately};
 use crate::local::{self, Place, Record};
 use crate::operator::{Database, database_served_at, issue_token, set_aside};
@@ -19,13 +20,16 @@ use crate::terminal::print;
 pub const HUMAN: &str = "human";
 
 pub struct Access {
-    pub url: String,
+    url: String,
+    allows_http: bool,
     /// Where the local post office is, or would be.
     place: Place,
 }
 
 impl Access {
-    pub fn choose(home: &Home, listen: Option<SocketAddr>, database: &Database) -> Result<Self> {
+    /// An agent that `was` set up for a post office elsewhere stays with it, unless another is named.
+    pub fn choose(home: &Home, listen: Option<SocketAddr>, database: &Database, was: Option<&Seat>) -> Result<Self> {
+        let was = was.filter(|seat| seat.is_elsewhere && listen.is_none() && !database.is_given());
         let known = Record::read(home)?.place;
         let listen = listen.or(known.as_ref().map(|place| place.listen));
         let listen = listen.map_or_else(|| DEFAULT_URL.trim_start_matches("http://").parse(), Ok)?;
@@ -37,7 +41,15 @@ impl Access {
         };
         let place = Place { listen, db };
         let url = setting(&ProcessEnvironment, "SORTROOM_URL").map(|url| url.trim_end_matches('/').into());
-        Ok(Self { url: url.unwrap_or_else(|| place.url()), place })
+        let url = url.or(was.map(|seat| seat.url.clone())).unwrap_or_else(|| place.url());
+        let allows_http = setting(&ProcessEnvironment, "SORTROOM_ALLOW_HTTP").as_deref() == Some("1")
+            || was.is_some_and(|seat| seat.url == url && seat.allows_http);
+        Ok(Self { url, allows_http, place })
+    }
+
+    pub fn seat(&self, program: Program, folder: &Path, name: &str) -> Seat {
+        let (url, is_elsewhere, allows_http) = (self.url.clone(), self.url != self.place.url(), self.allows_http);
+        Seat { program, folder: folder.into(), name: name.into(), url, is_elsewhere, allows_http }
     }
 
     pub fn grant(&self, home: &Home, seat: &Seat) -> Result<()> {
@@ -53,14 +65,14 @@ impl Access {
         let mut engine = Database::at(&self.place.db).open_existing().ok();
         let ours = engine.as_mut().map(|engine| engine.admin().database_id()).transpose()?;
         let mut engine = if ours.is_some() && ours == database_served_at(url)? { engine } else { None };
-        for agent in [name.as_str(), HUMAN] {
+        // The person's token is for this machine's post office, and is not shown to another.
+        for agent in [name.as_str()].into_iter().chain(engine.is_some().then_some(HUMAN)) {
             match (has_token(home, &Seat { name: agent.into(), ..seat.clone() })?, &mut engine) {
                 (true, _) => {}
                 (_, Some(engine)) => {
                     issue_token(&mut engine.admin(), &NewToken::for_agent(agent), true)?;
                     print(&format!("Issued a token for {agent}, and saved it in {}.", token_path(agent)?))?;
                 }
-                (_, None) if agent == HUMAN => {}
                 (_, None) => bail!(
                     "no token can be issued here for the post office at {url}; set SORTROOM_URL, and \
                      SORTROOM_TOKEN to one for {name}, or pass the --db that it was started with"

@@ -65,7 +65,9 @@ fn examine(home: &Home, seat: &Seat, ledger: &Ledger) -> Result<Vec<Finding>> {
         }
         Ok(_) => findings.push(Ok(format!("The token of {name} works."))),
         Err(error) if error.code == Code::Unavailable && findings[0].is_err() => {}
-        Err(error) => findings.push(Err(format!("The token of {name} does not work. {error} To mend it, {again}."))),
+        Err(error) => findings.push(Err(format!(
+            "The token of {name} does not work. {error} To mend it, {again}, with a new name if {name} was retired."
+        ))),
     }
     let changes = ledger.changes_for(*program, folder);
     if changes.is_empty() {

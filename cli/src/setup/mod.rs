@@ -16,8 +16,6 @@ use clap::{Args, Subcommand};
 pub use program::Program;
 pub use seat::Seat;
 use settings::Ledger;
-use sortroom::ProcessEnvironment;
-use sortroom_core::environment::setting;
 use sortroom_core::postoffice::config::is_agent_name;
 
 use crate::home::Home;
@@ -91,9 +89,9 @@ impl Setup {
         ensure!(folder.to_str().is_some(), "this folder's path is not UTF-8");
         let (program, _lock) = (self.program, home.lock(LOCK)?);
         let (mut ledger, before) = (Ledger::read(home)?, Seat::all(home)?);
-        let access = Access::choose(home, self.listen, &self.database)?;
-        let allows_http = setting(&ProcessEnvironment, "SORTROOM_ALLOW_HTTP").as_deref() == Some("1");
-        let seat = Seat { program, folder: folder.into(), name: name.into(), url: access.url.clone(), allows_http };
+        let was = before.iter().find(|seat| seat.is_for(program, folder) && seat.name.eq_ignore_ascii_case(name));
+        let access = Access::choose(home, self.listen, &self.database, was)?;
+        let seat = access.seat(program, folder, name);
         let (gone, mut seats): (Vec<_>, Vec<_>) = before.iter().cloned().partition(|seat| !seat.folder.exists());
         seats.retain(|other| !other.is_for(program, folder));
         // A name has one saved token, which must not go to two post offices.

@@ -25,6 +25,8 @@ pub struct Seat {
     pub folder: PathBuf,
     pub name: String,
     pub url: String,
+    /// The URL is not that of the local post office, which may move.
+    pub is_elsewhere: bool,
     pub allows_http: bool,
 }
 
