@@ -9,14 +9,15 @@ import { examples } from '../support/docs.mjs';
 import { temporaryFolder } from '../support/office.mjs';
 
 /** Compiles the files that `write` puts into a project that has the package. */
-function check(write) {
+function check(write, more = []) {
   const project = temporaryFolder();
   write(project);
   const files = readdirSync(project);
   mkdirSync(join(project, 'node_modules'));
   symlinkSync(resolve('.'), join(project, 'node_modules/sortroom'));
-  symlinkSync(resolve('node_modules/@types'), join(project, 'node_modules/@types'));
-  const options = ['--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
+  for (const name of readdirSync('node_modules'))
+    symlinkSync(resolve('node_modules', name), join(project, 'node_modules', name));
+  const options = [...more, '--noEmit', '--strict', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
   const { status, stdout } = spawnSync('tsc', [...options, ...files], { cwd: project, encoding: 'utf8' });
   assert.deepEqual([stdout, status], ['', 0]);
 }
@@ -30,9 +31,12 @@ test('every JavaScript sample in the README and the manual compiles', () => {
     ]),
   );
   assert.ok(samples.length >= 5);
-  check((project) => {
-    for (const [name, code] of samples) writeFileSync(join(project, name), code);
-  });
+  check(
+    (project) => {
+      for (const [name, code] of samples) writeFileSync(join(project, name), code);
+    },
+    ['--skipLibCheck'],
+  );
 });
 
 test('the types take either spelling, and with `throws` have no error in them', () => {
