@@ -18,6 +18,8 @@ after(() => Promise.all([worker.stop(), agent.stop(), server.stop()]));
 
 test('curl', async () => {
   assert.equal(JSON.parse(await runExample(PAGE, 'sh', { env })).task.artifacts[0].parts[0].text, 'Hello');
+  const { result } = JSON.parse(await runExample(PAGE, 'sh', { index: 1, env }));
+  assert.deepEqual([result.kind, result.artifacts[0].parts[0].text], ['task', 'Hello']);
 });
 
 test('JavaScript', async () => assert.equal(await runExample(PAGE, 'js', { env }), 'Hello\n'));

@@ -71,6 +71,9 @@ for (const kind of [
       for (const word of ['echo', 'chat', 'complete']) assert.equal((await ask(`${word} Héllo`)).text, 'Héllo', word);
       const { attachments } = await ask('long 300000');
       assert.equal((await ada.download(attachments[0].id)).length, 300_000);
+      const found = await ask('rows 40');
+      const rows = new TextDecoder().decode(await ada.download(found.attachments[0].id));
+      assert.deepEqual([found.text, rows.split('\n')[39]], ['Found', '{"row":"39"}']);
     });
 
     test('a task that fails, is rejected or needs input fails the run with its words', async (t) => {
@@ -78,6 +81,7 @@ for (const kind of [
       assert.match((await ask('failed No paper')).error, /failed: No paper/);
       assert.match((await ask('reject Not mine')).error, /rejected the task: Not mine/);
       assert.match((await ask('requires_input Which one?')).error, /more input.*: Which one\?/);
+      assert.match((await ask('throw No key')).error, /gave an error|failed/);
     });
 
     test('files go both ways, and the parts of an A2A caller arrive as they were sent', async (t) => {
@@ -133,6 +137,18 @@ test("a run's deadline cancels the task, and a retry is a new message", async (t
   assert.notEqual(agent.log[0].message.messageId, agent.log[1].message.messageId);
   assert.match((await ask(`await ${join(folder, 'never')}`, { deadlineMs: 4000 })).error, /deadline passed/);
   await eventually(() => agent.log.some(({ cancelled }) => cancelled));
+});
+
+test('an exception that the 0.3 server shows only by cutting its stream is told as progress', async (t) => {
+  const agent = await startAgent({ version: '0.3' });
+  t.after(() => agent.stop());
+  const { give, ada } = open(t, agent.url);
+  const gate = join(folder, randomUUID());
+  const id = await give(`crash ${gate}`);
+  const says = (words) => eventually(async () => (await ada.outcome(id)).progress?.text.includes(words));
+  await says('working');
+  writeFileSync(gate, '');
+  await says('may have crashed');
 });
 
 test('runs wait for an agent that is down, and a task that it forgot is sent again', async (t) => {

@@ -19,6 +19,8 @@ const VERSION_HEADER: &str = "a2a-version";
 const JSON_RPC: &str = "JSONRPC";
 const HTTP_JSON: &str = "HTTP+JSON";
 const EVENT_STREAM: &str = "text/event-stream";
+/// The limit of a message's `attachments`.
+const MAX_FILES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Version {

@@ -32,6 +32,8 @@ class Agent(AgentExecutor):
     async def execute(self, context: RequestContext, queue: EventQueue) -> None:
         word, _, rest = context.get_user_input().partition(" ")
         task = TaskUpdater(queue, context.task_id, context.context_id)
+        if word == "throw":
+            raise RuntimeError(rest)
         if word == "chat":
             return await queue.enqueue_event(task.new_agent_message([sdk.text(rest)]))
         await queue.enqueue_event(sdk.new_task(context.message))
@@ -44,6 +46,13 @@ class Agent(AgentExecutor):
             return await getattr(task, word)(words)
         if word == "mirror":
             await task.add_artifact(list(context.message.parts))
+        elif word == "rows":
+            await task.add_artifact([sdk.text("Found"), *(sdk.data({"row": str(row)}) for row in range(int(rest)))])
+        elif word == "crash":
+            await task.start_work()
+            while not Path(rest).exists():
+                await asyncio.sleep(0.02)
+            raise RuntimeError
         elif word == "long":
             await task.add_artifact([sdk.text("x" * int(rest))])
         elif word == "await":
@@ -66,6 +75,6 @@ listener.listen(1024)
 port = listener.getsockname()[1]
 card = sdk.card(f"http://127.0.0.1:{port}/", binding=sys.argv[2], streaming=sys.argv[3] == "true")
 app = sdk.app(card, lambda **more: DefaultRequestHandler(Agent(), InMemoryTaskStore(), **more))
-logging.disable(logging.WARNING)
+logging.disable(logging.ERROR)
 say(port=port)
 uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from a2a.helpers import new_data_part as data
 from a2a.helpers import new_task_from_user_message as new_task
 from a2a.helpers import new_text_part as text
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
@@ -10,7 +11,7 @@ from a2a.types import AgentCard
 from google.protobuf.json_format import MessageToDict as dump
 from starlette.applications import Starlette
 
-__all__ = ["app", "card", "dump", "new_task", "text"]
+__all__ = ["app", "card", "data", "dump", "new_task", "text"]
 
 
 def card(url: str, binding: str, streaming: bool) -> AgentCard:

@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from a2a.server.apps import A2AStarletteApplication
-from a2a.types import AgentCard, Message, Part, TextPart
+from a2a.types import AgentCard, DataPart, Message, Part, TextPart
 from a2a.utils import new_task
 from starlette.applications import Starlette
 
-__all__ = ["app", "card", "dump", "new_task", "text"]
+__all__ = ["app", "card", "data", "dump", "new_task", "text"]
+
+
+def data(fields: dict[str, Any]) -> Part:
+    return Part(DataPart(data=fields))
 
 
 def text(words: str) -> Part:

@@ -6,6 +6,7 @@ use sortroom::wire::{MessageReply, ThreadReply};
 
 use super::caller::Caller;
 use super::fault::{Fault, Kind, Refusal};
+use crate::a2a::MAX_FILES;
 use crate::a2a::json::{Metadata, maybe_quoted, or_default};
 use crate::a2a::mail::{File, Note, Packed, headline, pack};
 use crate::a2a::model::Message;
@@ -13,7 +14,6 @@ use crate::a2a::model::Message;
 /// As long as a `messageId` is remembered, so that a repeat cannot start a second run while the first is open.
 const DEFAULT_DEADLINE_MS: u64 = 24 * 3_600_000;
 const MAX_ID_BYTES: usize = 512;
-const MAX_FILES: usize = 32;
 
 #[derive(Deserialize)]
 pub struct SendParams {

@@ -7,6 +7,7 @@ use sortroom_core::json::to_text;
 use sortroom_core::postoffice::MAX_BODY_BYTES;
 
 use super::Trouble;
+use crate::a2a::MAX_FILES;
 use crate::a2a::model::{Artifact, Message, Role, Task};
 use crate::a2a::part::{Content, Labels, Part};
 use crate::a2a::state::State;
@@ -84,6 +85,11 @@ pub async fn deliver(task: Task, office: &PostOffice, run: &RunHandle) -> Result
     }
     if lines.is_empty() {
         lines.extend(data.drain(..).map(|(json, _)| json));
+    }
+    // One place is kept for an answer that is too long.
+    if data.len() > 1 && files.0.len() + data.len() >= MAX_FILES {
+        let all: String = data.drain(..).map(|(json, _)| json + "\n").collect();
+        files.add(all.into(), Labels::default(), "data.jsonl", "application/jsonl");
     }
     for (json, labels) in data {
         files.add(json.into(), labels, "data.json", "application/json");

@@ -17,7 +17,7 @@ use super::{Bridge, Trouble};
 use crate::a2a::event::Event;
 use crate::a2a::json::object;
 use crate::a2a::mail::{Note, unpack};
-use crate::a2a::model::{Message, Task};
+use crate::a2a::model::{Message, Status, Task};
 use crate::a2a::part::Content;
 use crate::a2a::state::State;
 use crate::a2a::{Method, Version};
@@ -26,6 +26,7 @@ use crate::a2a::{Method, Version};
 const QUIET: Duration = Duration::from_secs(1);
 const LONGEST_POLL_PAUSE: Duration = Duration::from_secs(2);
 const CANCEL_PATIENCE: Duration = Duration::from_secs(30);
+const STUCK: &str = "The A2A agent's stream broke off, and its task has not changed since. It may have crashed.";
 
 pub struct Job {
     bridge: Bridge,
@@ -38,13 +39,15 @@ pub struct Job {
     task: Task,
     /// The progress that was last stored.
     reported: Option<(String, Value)>,
+    /// The task's status when its stream broke off.
+    cut_at: Option<Status>,
 }
 
 impl Job {
     pub fn new(bridge: Bridge, request: wire::Message, run: RunHandle) -> Self {
         let message_id = format!("{}.{}", request.id, request.retried.unwrap_or(0));
         let (events, task) = (stream::empty().boxed(), Task::default());
-        Self { bridge, request, run, message_id, interface: None, events, task, reported: None }
+        Self { bridge, request, run, message_id, interface: None, events, task, reported: None, cut_at: None }
     }
 
     pub async fn carry_out(&mut self) -> Result<String, Trouble> {
@@ -53,7 +56,14 @@ impl Job {
         if !self.resume().await? {
             self.send(&interface).await?;
         }
-        self.follow().await?;
+        match self.follow().await {
+            // A plain send tells an agent that is down from one that throws, which must not be called again for ever.
+            Err(Trouble::Cut) => {
+                self.send(&Interface { streams: false, ..interface }).await?;
+                self.follow().await?;
+            }
+            followed => followed?,
+        }
         if matches!(self.task.status.state, State::InputRequired | State::AuthRequired) {
             self.call(Method::Cancel, json!({ "id": self.task.id })).next().await;
         }
@@ -112,8 +122,8 @@ impl Job {
             match next {
                 Some(Ok(event)) => self.take(event),
                 // A stream may break, or end in an error, and leave the task to go on. Asking for it will tell.
-                Some(Err(Trouble::Down(_) | Trouble::Failed(_))) if !is_polling && !self.task.id.is_empty() => {
-                    self.events = stream::empty().boxed();
+                Some(Err(Trouble::Cut | Trouble::Failed(_))) if !is_polling && !self.task.id.is_empty() => {
+                    (self.events, self.cut_at) = (stream::empty().boxed(), Some(self.task.status.clone()));
                 }
                 Some(Err(trouble)) => {
                     self.report(true).await;
@@ -150,7 +160,10 @@ impl Job {
 
     /// Stores the agent's latest words as progress, and beside them the task's id.
     async fn report(&mut self, even_unasked: bool) {
-        let (text, data) = said(self.task.status.message.as_ref());
+        let (mut text, data) = said(self.task.status.message.as_ref());
+        if self.cut_at.as_ref() == Some(&self.task.status) {
+            text = STUCK.into();
+        }
         let is_news = !text.is_empty() || data.is_some() || even_unasked && self.reported.is_none();
         if self.task.id.is_empty() || !is_news {
             return;

@@ -26,6 +26,8 @@ const RETRY_MS: u64 = 2000;
 enum Trouble {
     /// It, or the post office, cannot be reached just now.
     Down(String),
+    /// Its stream broke off. That is also all that the official 0.3 server shows of an exception.
+    Cut,
     /// It cannot be used as it is set up, which is no fault of any run.
     Unusable(String),
     /// It no longer knows the task, as after a restart.
@@ -91,7 +93,7 @@ impl Bridge {
             Ok(text) => return Ok(text),
             Err(Trouble::Failed(why)) => (why.clone(), Setback::Failed(why)),
             Err(Trouble::Down(why) | Trouble::Unusable(why)) => (why + " Trying again.", Setback::RetryLater(RETRY_MS)),
-            Err(Trouble::Forgotten) => {
+            Err(Trouble::Cut | Trouble::Forgotten) => {
                 ("The A2A agent has lost its task. Trying again.".into(), Setback::RetryLater(RETRY_MS))
             }
         };

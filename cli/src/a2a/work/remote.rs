@@ -138,7 +138,7 @@ async fn events(response: Response) -> Result<Events, Trouble> {
         return Ok(stream::iter([event(&bytes(response).await?, status)]).boxed());
     }
     let body = limited(response).map_err(std::io::Error::other);
-    let events = SseStream::new(body).map_err(down).try_filter_map(move |sse| async move {
+    let events = SseStream::new(body).map_err(|_| Trouble::Cut).try_filter_map(move |sse| async move {
         sse.data.filter(|data| !data.is_empty()).map(|data| event(data.as_bytes(), status)).transpose()
     });
     Ok(events.boxed())
