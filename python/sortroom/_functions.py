@@ -1,4 +1,4 @@
-"""The seven verbs as plain functions, configured from the environment at each call."""
+"""A plain server's verbs as functions, configured from the environment at each call."""
 
 from . import _native
 from ._json import to_json

@@ -1,4 +1,4 @@
-//! The seven verbs, with types.
+//! The verbs, with types.
 
 use std::sync::Arc;
 

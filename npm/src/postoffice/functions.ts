@@ -1,4 +1,4 @@
-// The seven verbs as plain functions, configured from the environment at each call.
+// A plain server's verbs as functions, configured from the environment at each call.
 
 import type { EitherSpelling } from '../spelling.js';
 import type * as wire from '../wire.js';
