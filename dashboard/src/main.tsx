@@ -2,6 +2,7 @@ import { render } from 'preact';
 import { useState } from 'preact/hooks';
 import { forgetSession, resumeSession, type Session, SessionContext } from './data/session';
 import { keepAimSteady } from './live/aim';
+import { rememberPlaces } from './live/place';
 import { SignIn } from './pages/sign-in';
 import { SignedIn } from './signed-in';
 import { forgetDrafts } from './write/draft';
@@ -33,4 +34,5 @@ function App() {
 }
 
 keepAimSteady();
+rememberPlaces();
 render(<App />, document.getElementById('app') as HTMLElement);

@@ -74,7 +74,7 @@ async function crowd(org) {
   const details = { request: 'Keep the old index.', context_refs: [`logs/${'deep/'.repeat(30)}`], meta: { try: 2 } };
   const attachments = [(await ok(coder.upload('…', { name: `${'checksums-'.repeat(8)}.txt` }))).id];
   const body =
-    '## Built\n\n| Package | Size |\n| --- | --: |\n| `api` | 4 MB |\n\n> See [the log](https://example.com).';
+    '## Built\n\n| Package | Size |\n| --- | --: |\n| `sortroom_linux_x86_64_with_the_dashboard` | 4 MB |\n\n> See [the log](https://example.com).';
   await send(coder, {
     reply_to: (await step('coder', 'Build the packages', details)).id,
     outcome: 'delivered',

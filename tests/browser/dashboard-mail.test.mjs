@@ -2,7 +2,19 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { field, letter, PHONE, press, sees, seesCount, send, showAll, stage, startRun } from '../support/dashboard.mjs';
+import {
+  field,
+  letter,
+  PHONE,
+  press,
+  SEES_ALL,
+  sees,
+  seesCount,
+  send,
+  showAll,
+  stage,
+  startRun,
+} from '../support/dashboard.mjs';
 import { eventually, ok, openThread, readAll, times } from '../support/office.mjs';
 
 const { team, look } = await stage();
@@ -138,4 +150,25 @@ test('an answer applies only to the offer that was shown', async (t) => {
     (await readAll(ada, { view: 'handoffs' })).map(({ status }) => status),
     ['replaced', 'open'],
   );
+});
+
+test('the order and the count are of all that waits, and not of its first page', async (t) => {
+  const { org, ada, bob, thread } = await team();
+  const to = (summary, more) => send(ada, { thread, to: 'bob', summary, ...more });
+  await Promise.all(times(110, (n) => to(`Note ${n}`)));
+  await to('A late question', { intent: 'request' });
+  const page = await look(t, org.token('bob', ...SEES_ALL), 'mail');
+  const comesFirst = (text) => sees(page.getByRole('article').first(), text);
+  await comesFirst('A late question');
+
+  await Promise.all(times(110, (n) => startRun(ada, { thread, to: 'bob', summary: `Run ${n}` })));
+  await startRun(ada, { thread, to: 'bob', summary: 'Due soonest', deadline_ms: 600_000 });
+  await startRun(ada, { thread, to: 'bob', summary: 'Not yet due', delay_ms: 600_000 });
+  await titled(page, '(222) My mail');
+  await comesFirst('Due soonest');
+
+  await ok(bob.ack(...(await readAll(bob)).map(({ id }) => id)));
+  await titled(page, '(111) My mail');
+  await page.reload();
+  await comesFirst('Due soonest');
 });

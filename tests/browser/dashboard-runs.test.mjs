@@ -139,3 +139,21 @@ test('on a phone a long reason and a long name can be read whole', async (t) => 
   await follow(card(page, 'Recent failures'), 'Try it');
   assert.ok(await card(page, 'Why it failed').getByText(reason).evaluate(isWhole));
 });
+
+test('Back returns to the same place in the list, and a traceback is shown as it was written', async (t) => {
+  const { ada, bob, observer, thread } = await team();
+  const error = 'Traceback:\n  File "app/__init__.py", line 3\n    sign(*args, **kwargs)';
+  await ok(bob.finish((await startRun(ada, { thread, to: 'bob', summary: 'Sign it' })).id, { error }));
+  for (let n = 0; n < 20; n++) await startRun(ada, { thread, to: 'bob', summary: `Run ${n}` });
+  const page = await look(t, observer, 'runs', PHONE);
+  const scrolled = () => page.evaluate(() => scrollY);
+  await page.getByRole('link', { name: 'Sign it' }).scrollIntoViewIfNeeded();
+  const top = await scrolled();
+  assert.ok(top > 500);
+
+  await follow(page, 'Sign it');
+  assert.equal(await card(page, 'Why it failed').locator('pre').innerText(), error);
+  assert.equal(await scrolled(), 0);
+  await page.goBack();
+  await eventually(async () => (await scrolled()) === top);
+});

@@ -141,6 +141,7 @@ test('Markdown is shown, with no script link or remote image, and its plain text
   const body = [
     '# Title\n\n**bold** and `code`\n\n- item\n\n| a |\n| --: |\n| 1 |\n\n```\n<b>kept</b>\n```',
     `[good](https://example.com/a) ![picture](${server.url}/picture.png) <javascript:alert(1)>`,
+    'See https://example.com/bare, main.py and ftp://example.com.',
     ...links.map((link) => `[bad](${link})`),
   ].join('\n\n');
   await send(ada, { thread, to: 'bob', summary: 'Report', body });
@@ -150,8 +151,11 @@ test('Markdown is shown, with no script link or remote image, and its plain text
   const hrefs = await text.locator('a').evaluateAll((links) => links.map(({ href, rel }) => `${href} ${rel}`));
   assert.deepEqual(
     hrefs,
-    ['https://example.com/a', `${server.url}/picture.png`].map((href) => `${href} noopener noreferrer`),
+    ['https://example.com/a', `${server.url}/picture.png`, 'https://example.com/bare'].map(
+      (href) => `${href} noopener noreferrer`,
+    ),
   );
+  await sees(text, 'good Image: picture');
   assert.equal(await text.locator('img, b').count(), 0);
   assert.ok(page.sent.every((request) => !request.url().includes('picture')));
   await press(page, 'Plain text');
@@ -198,4 +202,13 @@ test('markup in every text field, file name and search result is shown as text',
     for (const field of shown) await sees(page, markup(field));
     assert.equal(await page.locator('.injected, a:not([href^="#/"])').count(), 0, view);
   }
+});
+
+test('a search finds a send to many once, with its recipients', async (t) => {
+  const { org, ada, observer, thread } = await team();
+  org.token('cy');
+  await send(ada, { thread, to: ['bob', 'cy'], summary: 'Friday is fine' });
+  const page = await look(t, observer, 'threads?q=friday');
+  await sees(page, 'bob, cy');
+  assert.equal(await card(page, 'Messages').getByRole('listitem').count(), 1);
 });

@@ -180,3 +180,12 @@ test('a failed write says what happened, whether it was sent and what to do, and
   assert.equal(await field(page, 'Answer').inputValue(), 'Too late');
   assert.doesNotMatch((await page.getByRole('alert').allInnerTexts()).join(), /HTTP|HQ_|_settled/);
 });
+
+test('blank text is not sent, and the page says why in its own words', async (t) => {
+  const { org, ada } = await team();
+  const page = await look(t, org.token('bob'), 'write?to=ada');
+  await field(page, 'Message').fill(' \n ');
+  await press(page, 'Send');
+  await sees(page, 'Not sent. There is no text.');
+  assert.deepEqual(await readAll(ada), []);
+});

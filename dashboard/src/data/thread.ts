@@ -34,7 +34,7 @@ export interface ThreadView {
 const content = ({ id, to, status, read_at, acked_at, run, offer, ...shared }: Letter) => JSON.stringify(shared);
 
 /** Copies are next to each other, and differ only in their recipients and in what those have done. */
-function asCards<M extends Message>(all: M[]): Copies<M>[] {
+export function asCards<M extends Message>(all: M[]): Copies<M>[] {
   const cards: Copies<M>[] = [];
   for (const message of all) {
     const last = cards.at(-1);

@@ -3,7 +3,7 @@
 import { useContext, useMemo, useState } from 'preact/hooks';
 import { messageLink } from '../data/address';
 import { isOpenWork, type Letter, Letters } from '../data/lookups';
-import { readMail } from '../data/mail';
+import { readMail, SORTED } from '../data/mail';
 import { useSession } from '../data/session';
 import { useFirst } from '../live/live';
 import { Badge, Problem } from '../parts/basics';
@@ -53,13 +53,14 @@ export function MailPage() {
     );
   }
 
+  const order = waiting > SORTED ? `of each tier's oldest ${SORTED.toLocaleString('en')} first` : 'first';
   return (
     <div class="page narrow">
       <Heading
         title="My mail"
         note={
           waiting
-            ? `${waiting.toLocaleString('en')} waiting on ${self}, most pressing first`
+            ? `${waiting.toLocaleString('en')} waiting on ${self}, most pressing ${order}`
             : `All that waits on ${self}`
         }
       >

@@ -57,7 +57,7 @@ function Results({ run: { status, text, error, last_error, progress, attachments
     <>
       {ending !== undefined && (
         <Card title={status === 'failed' ? 'Why it failed' : 'Answer'}>
-          <Prose text={ending || 'It gave no text.'} isWhole />
+          <Prose text={ending || 'It gave no text.'} isWhole isError={status === 'failed'} />
         </Card>
       )}
       {attachments && (

@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { go, link } from '../data/address';
 import { firstRows, matches, threads } from '../data/lists';
 import { useSession } from '../data/session';
+import { asCards } from '../data/thread';
 import { paged, useCount, useLive, usePaged } from '../live/live';
 import { Card, count } from '../parts/basics';
 import { List, More } from '../parts/list';
@@ -50,10 +51,15 @@ function Subjects({ search }: { search: string }) {
 function Found({ search }: { search: string }) {
   const session = useSession();
   const found = usePaged(matches(session, search), FIRST, 'once');
+  const sends = found.rows && asCards(found.rows).map((copies) => ({ id: copies[0].id, copies }));
   return (
     <Card title="Messages" note="newest first">
-      <List {...found} empty={session.observes ? 'No message matches.' : 'No message in your threads matches.'}>
-        {(message) => <MessageRow message={message} />}
+      <List
+        {...found}
+        rows={sends}
+        empty={session.observes ? 'No message matches.' : 'No message in your threads matches.'}
+      >
+        {({ copies }) => <MessageRow message={copies[0]} to={copies.map(({ to }) => to).reverse()} />}
       </List>
     </Card>
   );

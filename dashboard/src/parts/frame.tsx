@@ -5,8 +5,8 @@ import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import { isPostOfficeError } from 'sortroom';
 import { type Address, link } from '../data/address';
 import { useSession } from '../data/session';
-import { jump } from '../live/aim';
 import type { Connection } from '../live/changes';
+import { takePlace } from '../live/place';
 import { detailOf } from '../write/explain';
 import type { Tone } from './basics';
 import { Loading, WaitingContext } from './page';
@@ -87,8 +87,10 @@ export function Frame({ address: { view, id }, connection, onSignOut, children }
   const main = useRef<HTMLElement>(null);
   // A keyboard or a screen reader starts each view at its content.
   useLayoutEffect(() => {
-    main.current?.focus({ preventScroll: true });
-    jump(() => scrollTo(0, 0));
+    if (!main.current) return;
+    main.current.focus({ preventScroll: true });
+    // A thread's address says where in it to go.
+    takePlace(main.current, !(view === 'threads' && id));
   }, [view, id]);
 
   const [tone, state] = STATES[connection.state];

@@ -39,9 +39,15 @@ function Receipt({ message: { status, created_at, deliver_at = created_at, acked
 }
 
 /** A long message's summary may be only the start of its body. */
-function Text({ message: { summary, body = '' }, isWhole }: { message: Message; isWhole?: boolean }) {
-  const isRepeated = body.trimStart().startsWith(summary.replace(/…$/, ''));
-  return <Prose text={isRepeated ? body : `${summary}\n\n${body}`.trimEnd()} isWhole={isWhole} />;
+function Text({ message: { summary, body = '', outcome }, isWhole }: { message: Message; isWhole?: boolean }) {
+  const isRepeated = !!body && body.trimStart().startsWith(summary.replace(/…$/, ''));
+  return (
+    <Prose
+      text={isRepeated ? body : `${summary}\n\n${body}`.trimEnd()}
+      isWhole={isWhole}
+      isError={outcome === 'failed'}
+    />
+  );
 }
 
 function RunLine({ run, namesAgent }: { run: Run; namesAgent: boolean }) {

@@ -74,11 +74,11 @@ export function threadRow({ thread, latest }: ActiveThread) {
   );
 }
 
-export function MessageRow({ message }: { message: Message }) {
+export function MessageRow({ message, to = message.to }: { message: Message; to?: string | string[] }) {
   const { summary, snippet } = message;
   return (
     <Item href={messageLink(message)} title={summary} aside={<Ago at={message.created_at} />}>
-      <TierBadge tier={message.tier} /> <Route from={message.from} to={message.to} /> · in{' '}
+      <TierBadge tier={message.tier} /> <Route from={message.from} to={to} /> · in{' '}
       <bdi>{useSubject(message.thread)}</bdi>
       <Excerpt text={snippet === summary ? undefined : snippet} />
     </Item>

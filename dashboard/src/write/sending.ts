@@ -13,6 +13,7 @@ import { explain, mayHaveLanded } from './explain';
 const SUMMARY_CHARS = 2048;
 const EXCERPT_CHARS = 200;
 const BODY_BYTES = 256 * 1024;
+const BLANK = 'Not sent. There is no text. Write some, or attach a file.';
 const TOO_LONG = 'Not sent. The text is over the limit of 256 KiB. Shorten it, or attach it as a file.';
 
 export interface Sending {
@@ -70,7 +71,8 @@ export function useSending(
 
   async function send(fields: MessagesSend) {
     if (state.isBusy) return;
-    const { text, attempt: earlier } = latest();
+    const { text, files, attempt: earlier } = latest();
+    if (!text.trim() && files.length === 0) return setState({ problem: BLANK });
     if (new Blob([text]).size > BODY_BYTES) return setState({ problem: TOO_LONG });
     const input = withContent(fields, latest());
     const retried = JSON.stringify(earlier?.input) === JSON.stringify(input) ? earlier : undefined;
