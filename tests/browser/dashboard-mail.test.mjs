@@ -172,3 +172,16 @@ test('the order and the count are of all that waits, and not of its first page',
   await page.reload();
   await comesFirst('Due soonest');
 });
+
+test('a run that is cancelled while it is being answered stops saying that it waits, and keeps the text', async (t) => {
+  const { org, ada, thread } = await team();
+  const run = await startRun(ada, { thread, to: 'bob', summary: 'Approve it' });
+  const page = await look(t, org.token('bob'), 'mail');
+  await press(page, 'Answer');
+  await field(page, 'Answer').fill('Approved');
+  await sees(page, 'waiting on you for');
+  await send(ada, { reply_to: run.id, outcome: 'cancelled' });
+  await sees(page, 'No longer waiting');
+  assert.equal(await page.getByText('waiting on you for').isVisible(), false);
+  assert.equal(await field(page, 'Answer').inputValue(), 'Approved');
+});
