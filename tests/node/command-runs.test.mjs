@@ -34,6 +34,9 @@ function team(t, { flags = [], env = {}, at = server } = {}) {
   };
 }
 
+/** What a program writes to this file in its folder, once it has. */
+const written = (cwd, name) => eventually(() => readFileSync(join(cwd, name), { encoding: 'utf8', flag: 'a+' }).trim());
+
 test('ask prints the answer alone, fails as the run does, and leaves no mail', async (t) => {
   const { laptop } = team(t);
   assert.equal(await laptop.as('boss', 'ask', 'worker', 'echo 42'), '42\n');
@@ -117,7 +120,7 @@ test('a worker says so when --max-waiting is reached', async (t) => {
   for (const _ of [1, 2]) await laptop.as('boss', 'delegate', 'worker', 'sortroom ask human Publish?');
   const worker = launch('sh', ['-c', 'exec sortroom work --as worker --max-waiting 1 -- sh 2>&1'], { env: laptop.env });
   t.after(() => worker.stop('SIGTERM'));
-  assert.match(await worker.nextLine(), /keep their slots/);
+  assert.match(await worker.nextLine(), /keep their slots\. The worker goes on\.$/);
 });
 
 test('a program that is run again starts no child twice, by its key or by its content', async (t) => {
@@ -150,6 +153,50 @@ test('a program whose run has gone to another worker starts no child', async () 
   const held = await take();
   assert.equal(JSON.parse((await child(stale)).stdout).reason, 'lease_lost');
   assert.equal((await child(held)).status, 0);
+});
+
+test('a program that cannot start a child, since another worker has its run, does not fail that run', async (t) => {
+  const { laptop, cwd, start, outcome } = team(t);
+  const run = await start(
+    'echo $SORTROOM_LEASE >lease; until [ -e open ]; do sleep 0.05; done; sortroom ask human Go?',
+  );
+  const office = laptop.office('worker');
+  await ok(office.messagesRead({ release: [await written(cwd, 'lease')] }));
+  await ok(office.messagesRead({ lease_ms: 60_000 }));
+  writeFileSync(join(cwd, 'open'), '');
+  await sleep(1000);
+  await laptop.as('worker', 'finish', run, 'From the other');
+  assert.equal((await outcome(run)).text, 'From the other');
+});
+
+test('a waiting program whose worker is handed its run again can still start children', async (t) => {
+  const { laptop, cwd, start, outcome, question, runs } = team(t);
+  const run = await start(`set -e; echo $SORTROOM_LEASE >lease; sortroom ask human Go?; sortroom ask worker 'echo 42'`);
+  const { id } = await question();
+  await ok(laptop.office('worker').messagesRead({ release: [await written(cwd, 'lease')] }));
+  await eventually(async () => (await runs('boss'))[0].stage === 'waiting');
+  await laptop.as('human', 'finish', id, 'yes');
+  assert.equal((await outcome(run)).text, 'yes\n42');
+  assert.equal((await runs('human')).length, 1);
+});
+
+test("a program's progress and files outlast an outage", async (t) => {
+  const mortal = await Server.start();
+  const { cwd, start, outcome } = team(t, { at: mortal });
+  t.after(() => mortal.stop());
+  const run = await start(`echo data >in; id=$(sortroom upload in | sed 's/.* id=//'); echo yes >ready
+    until [ -e open ]; do sleep 0.05; done
+    try() { sortroom "$@" >/dev/null || echo "$1 failed"; }
+    try progress Half & try attach in & try download $id & try download $id -o out & try ask worker exit --attach in &
+    wait; cat out`);
+  await written(cwd, 'ready');
+  await mortal.stop('SIGKILL');
+  writeFileSync(join(cwd, 'open'), '');
+  // Longer than a call's own retries.
+  await sleep(2500);
+  await mortal.restart();
+  const { text, attachments } = await outcome(run);
+  assert.deepEqual([text, attachments?.map(({ name }) => name)], ['data', ['in']]);
 });
 
 test('what needs a run says so when there is none', async () => {

@@ -1,19 +1,15 @@
 //! A run as the command line describes it, and waiting for its answer.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use clap::Args;
 use sortroom::delegation::Delegate;
 use sortroom::wire::RunStatus;
 
 use super::arguments::{Letter, milliseconds};
-use super::assignment::Assignment;
+use super::assignment::{Assignment, patiently};
 use super::slot;
 use crate::actions::{Actions, Answer};
 use crate::terminal::{AlreadyShown, Terminal, warn};
-
-const KILL_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
 pub struct Task {
@@ -59,7 +55,7 @@ impl Task {
     /// Prints the answer and nothing else, and fails if there is none.
     pub async fn ask(self, assignment: &Assignment, actions: &Actions, terminal: Terminal) -> Result<()> {
         let parent = assignment.parent().ok();
-        let receipt = actions.start(self.read(actions).await?, parent.as_ref(), true).await?;
+        let receipt = assignment.heed(actions.start(self.read(actions).await?, parent.as_ref(), true).await).await?;
         actions.offline_notes(receipt.offline.as_deref().unwrap_or_default()).await.iter().for_each(|note| warn(note));
         let waiting = actions.await_run(&receipt.run_id, u64::MAX, false);
         let run = slot::freed_during(assignment.slot.as_deref(), waiting).await?;
@@ -67,9 +63,10 @@ impl Task {
         let (is_delivered, text) = (run.status == RunStatus::Delivered, run.text.clone().unwrap_or_default());
         // A child is cancelled with its parent, whose program is then to be killed, and not to go on.
         if let Some(parent) = parent.as_ref().filter(|_| !is_delivered && assignment.slot.is_some())
-            && actions.await_run(&parent.run, 0, false).await.is_ok_and(|parent| parent.status != RunStatus::Started)
+            && let Ok(parent) = patiently(&actions.office, || actions.await_run(&parent.run, 0, false)).await
+            && parent.status != RunStatus::Started
         {
-            tokio::time::sleep(KILL_PATIENCE).await;
+            assignment.await_kill().await;
         }
         let mut answer = actions.outcome(run);
         let announcement = std::mem::replace(&mut answer.text, text);

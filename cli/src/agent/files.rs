@@ -5,10 +5,12 @@ use std::io::{ErrorKind, IsTerminal, Read, Write, stdin, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use axum::body::Bytes;
 use clap::Args;
 use sortroom::wire::Attachment;
 use sortroom::{Error, MAX_FILE_BYTES, PostOffice};
 
+use super::assignment::patiently;
 use crate::actions::Answer;
 use crate::terminal::Terminal;
 
@@ -47,11 +49,11 @@ pub struct Upload {
 impl Upload {
     pub async fn run(self, office: &PostOffice) -> Result<Attachment> {
         let path = self.path.display();
-        let bytes = read(&self.path).with_context(|| format!("cannot read {path}"))?;
+        let bytes = Bytes::from(read(&self.path).with_context(|| format!("cannot read {path}"))?);
         ensure!(bytes.len() <= MAX_FILE_BYTES, Error::rejected(format!("{path} is over the limit of 64 MiB.")));
         let name = self.name.unwrap_or_else(|| self.path.file_name().unwrap_or_default().to_string_lossy().into());
         let media_type = self.r#type.as_deref().or_else(|| mime_guess::from_path(&name).first_raw());
-        Ok(office.upload(bytes, &name, media_type).await?)
+        Ok(patiently(office, || office.upload(bytes.clone(), &name, media_type)).await?)
     }
 }
 
@@ -75,16 +77,17 @@ pub struct Download {
 
 impl Download {
     pub async fn run(self, office: &PostOffice, terminal: Terminal) -> Result<()> {
+        let download = patiently(office, || office.download(&self.id));
         let Some(path) = self.output.filter(|path| path != Path::new("-")) else {
             let refusal = "A file is not printed to a terminal, or as JSON. Give --output FILE, or use a pipe.";
             ensure!(!terminal.json && !stdout().is_terminal(), Error::rejected(refusal));
-            let bytes = office.download(&self.id).await?;
+            let bytes = download.await?;
             return match stdout().write_all(&bytes).and_then(|()| stdout().flush()) {
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
                 written => written.context("cannot write to standard output"),
             };
         };
-        let (file, bytes) = tokio::try_join!(office.file(&self.id), office.download(&self.id))?;
+        let (file, bytes) = tokio::try_join!(patiently(office, || office.file(&self.id)), download)?;
         std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
         terminal.show(&Answer::new(&file, format!("Saved to {}", path.display())))
     }

@@ -8,7 +8,7 @@ use sortroom_core::postoffice::MAX_BODY_BYTES;
 
 use super::arguments::{json, milliseconds};
 use super::ask::{Task, hand_over};
-use super::assignment::Assignment;
+use super::assignment::{Assignment, patiently};
 use super::files::{Attach, Upload};
 use super::slot;
 use crate::actions::{Actions, Answer, attachment_line};
@@ -95,7 +95,7 @@ impl Runs {
             Self::Ask(task) => return task.ask(&assignment, actions, terminal).await,
             Self::Delegate { task, child } => {
                 let parent = child.then(|| assignment.parent()).transpose()?;
-                actions.delegate(task.read(actions).await?, parent.as_ref()).await?
+                assignment.heed(actions.delegate(task.read(actions).await?, parent.as_ref()).await).await?
             }
             Self::Outcome { run, wait, ack } => {
                 let waiting = actions.await_run(&run, wait, false);
@@ -104,13 +104,14 @@ impl Runs {
                 return hand_over(Answer { taken: answer.taken.filter(|_| ack), ..answer }, actions, terminal).await;
             }
             Self::Progress { run, text, data } => {
-                let text = text_or_input(text, MAX_BODY_BYTES)?;
-                let answer = actions.progress(&assignment.run_unless(run.clone())?, text.trim_end(), data).await?;
+                let (text, id) = (text_or_input(text, MAX_BODY_BYTES)?, assignment.run_unless(run.clone())?);
+                let answer =
+                    patiently(&actions.office, || actions.progress(&id, text.trim_end(), data.clone())).await?;
                 quiet_under_work(answer, run)
             }
             Self::Attach { run, file } => {
                 let (id, file) = (assignment.run_unless(run.clone())?, file.run(&actions.office).await?);
-                let reply = actions.attach(&id, file.id.clone()).await?;
+                let reply = patiently(&actions.office, || actions.attach(&id, file.id.clone())).await?;
                 quiet_under_work(Answer::new(&reply, attachment_line(&file)), run)
             }
             Self::Finish { run, text, failed, files } => {

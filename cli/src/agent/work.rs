@@ -68,6 +68,7 @@ impl Work {
                 if let Some(bridge) = bridge {
                     return bridge.answer(request, run).await;
                 }
+                run.pin_lease();
                 let input = if as_json { to_text(&request) + "\n" } else { as_lines(text_of(&request)) };
                 let slot = Slot::open().await;
                 let address = slot.as_ref().map(|slot| slot.address.as_str());
@@ -101,7 +102,7 @@ impl Work {
         };
         let options =
             WorkOptions { concurrency: self.concurrency, lease_ms: self.lease, max_waiting: Some(self.max_waiting) };
-        office.work_with(handler, options, &|error| warn(&format!("{error} Trying again.")), stop).await?;
+        office.work_with(handler, options, &|error| warn(&format!("{error} The worker goes on.")), stop).await?;
         stopped_by
     }
 }

@@ -69,6 +69,12 @@ impl RunHandle {
         self.0.lease.id()
     }
 
+    /// For a handler that passes its lease to another process, which cannot learn of a new one. If the lease lapses and
+    /// this worker is handed the run again, the handler is then started over, where it would otherwise go on.
+    pub fn pin_lease(&self) {
+        self.0.lease.pin();
+    }
+
     /// Frees the handler's slot while `future` is pending, and takes one again before it returns. If it is dropped,
     /// the handler has a slot at once, even if none is free.
     pub async fn while_waiting<T>(&self, future: impl Future<Output = T>) -> T {
@@ -133,7 +139,8 @@ pub(super) fn tell(troubles: &Troubles, trouble: &str) {
     });
 }
 
-pub(super) fn is_gone(error: &Error) -> bool {
+/// Whether the error says that a run has ended, or is no longer held under the caller's lease.
+pub fn is_gone(error: &Error) -> bool {
     error.has_reason("run_settled") || error.has_reason("lease_lost")
 }
 

@@ -45,6 +45,8 @@ pub(super) struct Lease {
 struct State {
     id: String,
     phase: Phase,
+    /// The handler cannot go on under another lease.
+    is_pinned: bool,
     /// The post office's wall clock at the moment of taking, as well as it is known.
     taken_ms: u64,
 }
@@ -62,7 +64,7 @@ impl Lease {
             deadline_ms,
             was_unread: request.status == MessageStatus::Sent,
             taken_steady_ms: client.host().steady_ms(),
-            state: Watched::new(State { id, phase: Phase::Handling, taken_ms }),
+            state: Watched::new(State { id, phase: Phase::Handling, is_pinned: false, taken_ms }),
         }
     }
 
@@ -77,8 +79,15 @@ impl Lease {
             if goes_on {
                 state.id = request.lease.clone().unwrap_or_default();
             }
+            if state.is_pinned && state.phase == Phase::Handling {
+                state.phase = Phase::Replaying;
+            }
             goes_on
         })
+    }
+
+    pub fn pin(&self) {
+        self.state.change(|state| state.is_pinned = true);
     }
 
     pub fn enter(&self, phase: Phase) {

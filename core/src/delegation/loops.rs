@@ -36,7 +36,7 @@ pub(super) async fn pause_after(client: &Client, failures: u32) {
 }
 
 /// Makes a call again and again for as long as the post office is unavailable.
-pub(super) async fn persist<T, F: Future<Output = Result<T, Error>>>(
+pub async fn persist<T, F: Future<Output = Result<T, Error>>>(
     client: &Client,
     on_error: OnError<'_>,
     call: impl Fn() -> F,

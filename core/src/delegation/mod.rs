@@ -26,9 +26,9 @@ mod work;
 
 pub use children::{Parent, start_child};
 pub use deliver::{deliver_outcomes, deliver_outcomes_once, delivery_of};
-pub use handle::RunHandle;
+pub use handle::{RunHandle, is_gone};
 pub use job::Setback;
-pub use loops::OnError;
+pub use loops::{OnError, persist};
 pub use progress::progress;
 pub use receipt::{DetachedDelegationOutcome, DetachedDelegationReceipt, Standing, Started};
 pub use runs::{cancel, finish, outcome, take_outcome, withdraw};
