@@ -158,6 +158,19 @@ test('a lapse while it waits is not held against a run', async (t) => {
   assert.ok((await row(id)).attempts < 5);
 });
 
+test('a waiting handler whose worker is handed its run again is still known to be waiting', async (t) => {
+  const { worker, human, work, start, ending, questions, reaches } = scene(t, server);
+  const leases = [];
+  // Its first renewal is long after the run has been handed out again.
+  work(async ({ lease }, run) => leases.push(lease) && (await run.ask(question)).text, { leaseMs: 6000 });
+  const id = await start();
+  const [asked] = await questions();
+  await worker.messagesRead({ release: leases });
+  await reaches(id, 'waiting');
+  await human.finish(asked.id, { text: 'yes' });
+  assert.equal((await ending(id)).text, 'yes');
+});
+
 test('hundreds of waits outlast a restart, and a finite one among them ends in time', async (t) => {
   const own = await Server.start();
   t.after(() => own.stop());

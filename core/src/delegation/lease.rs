@@ -47,6 +47,8 @@ struct State {
     phase: Phase,
     /// The handler cannot go on under another lease.
     is_pinned: bool,
+    /// The handler began under another lease, and the post office takes it for a new one unless it is told.
+    is_adopted: bool,
     /// The post office's wall clock at the moment of taking, as well as it is known.
     taken_ms: u64,
 }
@@ -64,7 +66,7 @@ impl Lease {
             deadline_ms,
             was_unread: request.status == MessageStatus::Sent,
             taken_steady_ms: client.host().steady_ms(),
-            state: Watched::new(State { id, phase: Phase::Handling, is_pinned: false, taken_ms }),
+            state: Watched::new(State { id, phase: Phase::Handling, is_pinned: false, is_adopted: false, taken_ms }),
         }
     }
 
@@ -77,7 +79,7 @@ impl Lease {
         self.state.change(|state| {
             let goes_on = matches!(state.phase, Phase::Handling | Phase::Ending);
             if goes_on {
-                state.id = request.lease.clone().unwrap_or_default();
+                (state.id, state.is_adopted) = (request.lease.clone().unwrap_or_default(), true);
             }
             if state.is_pinned && state.phase == Phase::Handling {
                 state.phase = Phase::Replaying;
@@ -145,7 +147,9 @@ pub(super) async fn keep(client: &Client, held: &Held, lease_ms: u64, on_error: 
 /// Marks as lost those that the post office says are so. Silence is no such answer.
 pub(super) async fn renew(client: &Client, leases: &[Arc<Lease>], limit_ms: u64) -> Result<(), Error> {
     let ids: Vec<_> = leases.iter().map(|lease| lease.id()).collect();
-    let read = MessagesRead { renew: Some(ids.clone()), bodies: Some(false), ..MessagesRead::default() };
+    let adopted = leases.iter().filter(|lease| lease.state.look(|state| state.is_adopted)).map(|lease| lease.id());
+    let working = Some(adopted.collect()).filter(|adopted: &Vec<_>| !adopted.is_empty());
+    let read = MessagesRead { renew: Some(ids.clone()), working, bodies: Some(false), ..MessagesRead::default() };
     let kept = match within(&**client.host(), limit_ms, client.ask::<MessagesPage>(Verb::MessagesRead, &read)).await {
         None => return Err(Error::new(Code::Unavailable, "The post office did not answer a lease's renewal in time.")),
         // A token that is refused can neither keep a run from other workers nor end it.

@@ -26,9 +26,9 @@ impl Verbs<'_> {
         }
         let is_taking = read.renew.is_none() && lease_ms.is_some();
         let mut candidates = self.holds(&read.renew);
+        let working: HashSet<_> =
+            read.working.iter().flatten().filter_map(|lease| Id::parse(lease, self.caller.org)).collect();
         if is_taking {
-            let working: HashSet<_> =
-                read.working.iter().flatten().filter_map(|lease| Id::parse(lease, self.caller.org)).collect();
             let free = Query {
                 listing: Listing::FreeRuns(now),
                 recipient: Some(me),
@@ -81,7 +81,9 @@ impl Verbs<'_> {
         for (key, attempts, lease) in granted {
             self.records.change_run(key, |run| {
                 (run.attempts, run.lease) = (attempts, Some(lease));
-                run.details.has_waited &= !is_taking && run.details.awaited_children > 0;
+                // A handler that began under an earlier lease will not ask again for the children that it waits for.
+                let has_waited = run.details.has_waited || working.contains(&Id { key, nonce: lease.nonce });
+                run.details.has_waited = has_waited && !is_taking && run.details.awaited_children > 0;
             });
             self.records.mark_read(key);
         }
