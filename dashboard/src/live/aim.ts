@@ -13,8 +13,12 @@ let hasJumped = false;
 /** Room above the page, for when it cannot scroll up far enough. */
 let headroom = 0;
 
+/** What was aimed at as the render under way began. Until it is over, the page may be shifted under the pointer. */
+let rendering: { aimed: Element | undefined } | undefined;
+
 /** A `more` button is meant to be pushed on by what it reveals. */
 function aimedAt(): Element | undefined {
+  if (rendering) return rendering.aimed;
   const element = pointer && document.elementFromPoint(pointer.x, pointer.y);
   return element?.closest('main :is(li, tr, form, button, a)') && !element.closest('.more') ? element : undefined;
 }
@@ -55,11 +59,17 @@ export function jump(scroll: () => void): void {
 
 /** Renders, and then scrolls by as much as that has moved what is aimed at or typed in. */
 function renderInPlace(render: () => void): void {
-  const anchor = aimedAt() ?? inUse()?.closest('textarea');
+  const aimed = aimedAt();
+  const anchor = aimed ?? inUse()?.closest('textarea');
   const before = anchor?.getBoundingClientRect();
   hasJumped = false;
   if (!anchor && headroom) setHeadroom(0);
-  render();
+  rendering = { aimed };
+  try {
+    render();
+  } finally {
+    rendering = undefined;
+  }
   if (!before || hasJumped || !anchor?.checkVisibility() || before.bottom < 0 || before.top > innerHeight) return;
   const moved = anchor.getBoundingClientRect().top - before.top;
   if (Math.abs(moved) < 1) return;

@@ -6,22 +6,31 @@ use std::io::{self, ErrorKind, Write};
 use std::process::{Child, Command, Stdio};
 
 /// Kills the process group. Where `/proc` lists children it also follows those that left the group, as `timeout` and
-/// `setsid` do, stopping each first so that it starts no more.
+/// `setsid` do, stopping each first so that it starts no more. It lists them all beforehand too: if the worker dies
+/// just after a stop, the system hangs up on the group, and the dead list no children.
 const SCRIPT: &str = r#"
 trap '' HUP INT TERM
-end() {
-  kill -s STOP "$1"
+each_child() {
   for list in /proc/"$1"/task/*/children; do
     children=
     read -r children <"$list"
-    for child in $children; do end "$child"; done
+    for child in $children; do "$2" "$child"; done
   done
+}
+note() {
+  known="$known $1"
+  each_child "$1" note
+}
+end() {
+  kill -s STOP "$1"
+  each_child "$1" end
   kill -s KILL -- "-$1"
   kill -s KILL "$1"
 }
 read -r program || exit
 read -r _
-end "$program"
+note "$program"
+for process in $known; do end "$process"; done
 "#;
 
 /// Dropping it kills what it watches.
