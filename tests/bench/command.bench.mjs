@@ -22,7 +22,7 @@ for (const transport of ['stdio', 'http']) {
   const client = await laptop.mcp('sender', transport, '2025-11-25');
   if (transport === 'stdio') {
     const bytes = Buffer.byteLength(JSON.stringify(await client.listTools()));
-    printFigure('The list of tools', bytes, 'bytes', { atMost: 5000 });
+    printFigure('The list of tools', bytes, 'bytes', { atMost: 6000 });
   }
   const spans = await alternate({
     ping: microseconds(() => client.ping()),

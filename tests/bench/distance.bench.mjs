@@ -2,7 +2,6 @@
 
 import assert from 'node:assert/strict';
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
 import { atDistance } from '../support/distance.mjs';
 import { batched, mixedBatch } from '../support/groups.mjs';
 import { ok, openThread, Server, times } from '../support/office.mjs';
@@ -17,8 +16,7 @@ const db = postgres.database();
 const far = await atDistance(db, ROUND_TRIP_MS);
 // The operator's commands go the short way.
 const server = Object.assign(await Server.start({ db: far.url }), { db });
-const client = (name, org) =>
-  new PostOffice({ url: server.url, token: server.token(name, '--org', org), transport: nodeHttp() });
+const client = (name, org) => new PostOffice({ url: server.url, token: server.token(name, '--org', org) });
 
 const token = server.token('me', '--org', 'mixed');
 for (const size of [1, 10]) {
@@ -52,7 +50,7 @@ const { ours, theirs } = await alternate({
     }),
   theirs: () => rate(IN_FLIGHT, () => job({ summary: SUMMARY })),
 });
-printRatio('Delegate to outcome, nodeHttp(), 64 in flight, beside pg-boss', ours, theirs, '/s', { atLeast: 1 });
+printRatio('Delegate to outcome, 64 in flight, beside pg-boss', ours, theirs, '/s', { atLeast: 1 });
 
 stopping.abort();
 await working;

@@ -4,7 +4,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { PostOffice } from 'sortroom';
-import { nodeHttp } from 'sortroom/node-http';
 import { launch, ok, openThread, Server, times } from '../support/office.mjs';
 import { SUMMARY } from './loads.mjs';
 import { median, printFigure } from './measure.mjs';
@@ -15,8 +14,7 @@ const DELIVERIES = Number(process.env.BENCH_MESSAGES ?? 64_000);
 const LONE_SENDS_MS = 8000;
 const LONE_PAUSE_MS = 20;
 
-const client = (server, name, ...flags) =>
-  new PostOffice({ url: server.url, token: server.token(name, ...flags), transport: nodeHttp() });
+const client = (server, name, ...flags) => new PostOffice({ url: server.url, token: server.token(name, ...flags) });
 const proc = (server, file) => readFileSync(`/proc/${server.process.pid}/${file}`, 'utf8');
 
 /** Microseconds so far, of the engine's thread and of all threads. */

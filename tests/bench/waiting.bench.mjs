@@ -18,7 +18,7 @@ function enrol(db) {
   const key = '(SELECT value FROM counters WHERE key = (SELECT key FROM orgs))';
   const statements = names.map(
     (name) => `UPDATE counters SET value = value + 1 WHERE key = (SELECT key FROM orgs);
-      INSERT INTO agents SELECT ${key}, 1, key, '${name}', '${name}', 1, NULL FROM orgs;
+      INSERT INTO agents (key, nonce, org, name, folded_name, addressable) SELECT ${key}, 1, key, '${name}', '${name}', 1 FROM orgs;
       INSERT INTO tokens (hash, id, agent, scopes, created_at)
       VALUES ('${createHash('sha256').update(tokenOf(name)).digest('hex')}', '${name}', ${key}, 3, 0);`,
   );
