@@ -14,7 +14,7 @@ const OWN_HOOK = '"hooks": {"SessionStart": [{"hooks": [{"type": "command", "com
 const OWNERS = {
   claude: {
     [CLAUDE]: `{\n  // Mine.\n  "zeta": 1.50,\n  "permissions": {\n    "allow": ["Bash(ls)"] /* few */\n  },\n  ${OWN_HOOK}\n}\n`,
-    'home/.claude.json': '{\n\t"zeta": "\\u00e9 \\ud83d\\ude80 C:\\\\udab cut\\ud83d",\n\t"mcpServers": {}\n}\n',
+    'home/.claude.json': '{\n\t"zeta": "\\u00e9 \\ud83d\\ude80 C:\\\\udab cut\\ud83d \ufdd0",\n\t"mcpServers": {}\n}\n',
   },
   codex: {
     [CODEX]:

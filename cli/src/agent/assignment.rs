@@ -82,7 +82,8 @@ pub async fn patiently<T, F>(office: &PostOffice, call: impl Fn() -> F) -> Resul
 where
     F: Future<Output = Result<T, Error>>,
 {
-    if variable(RUN).is_some() { persist(office.client(), &|_| {}, call).await } else { call().await }
+    let warn = |error: &str| crate::terminal::warn(&format!("{error} Trying again."));
+    if variable(RUN).is_some() { persist(office.client(), &warn, call).await } else { call().await }
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -88,6 +88,10 @@ impl Lease {
         })
     }
 
+    pub fn is_pinned(&self) -> bool {
+        self.state.look(|state| state.is_pinned)
+    }
+
     pub fn pin(&self) {
         self.state.change(|state| state.is_pinned = true);
     }

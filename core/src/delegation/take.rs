@@ -85,9 +85,16 @@ impl Worker<'_> {
 
     fn working(&self) -> Vec<String> {
         let (with_slots, held) = (self.slots.working(MAX_WORKING), lock(&self.held));
-        let others = held.values().take(if held.len() <= with_slots.len() + MAX_OTHERS { held.len() } else { 0 });
+        let are_few = held.len() <= with_slots.len() + MAX_OTHERS;
+        let others = held.values().filter(|lease| are_few || lease.is_pinned());
         let others = others.filter(|lease| !with_slots.contains(&lease.run_id));
-        with_slots.iter().filter_map(|run| held.get(run)).chain(others).map(|lease| lease.id()).collect()
+        with_slots
+            .iter()
+            .filter_map(|run| held.get(run))
+            .chain(others)
+            .take(MAX_WORKING + MAX_OTHERS)
+            .map(|lease| lease.id())
+            .collect()
     }
 
     /// Returns once a run that was given back needs no room here after all.

@@ -35,10 +35,19 @@ impl Caller {
         }
     }
 
+    async fn ack_all(&self, ids: &[String]) -> bool {
+        self.call::<Value>(&json!({ "verb": "messages.ack", "messages": ids })).await.is_ok()
+    }
+
     async fn keep_acking(self: Arc<Self>, mut messages: Vec<String>) {
         while !messages.is_empty() {
             for ids in messages.chunks(MAX_IDS) {
-                let _ = self.call::<Value>(&json!({ "verb": "messages.ack", "messages": ids })).await;
+                // One id that has been pruned fails the whole list.
+                if !self.ack_all(ids).await && ids.len() > 1 {
+                    for id in ids.chunks(1) {
+                        self.ack_all(id).await;
+                    }
+                }
             }
             tokio::time::sleep(PAUSE).await;
             let mut acks = lock(&self.acks);

@@ -26,6 +26,7 @@ const DIALECT: ParseOptions = ParseOptions {
 const HALF: &str = "\u{fdd0}";
 
 fn parse(text: &str) -> Result<CstRootNode> {
+    let text = text.replace(HALF, r"\ufdd0");
     let hide = |piece: &str| {
         let replace = |piece: String, digit| piece.replace(&format!(r"\ud{digit}"), &format!("{HALF}{digit}"));
         "89abcdef".chars().fold(piece.into(), replace)
