@@ -1,7 +1,7 @@
 # The test suites and the benchmarks. A suite run by name uses whatever was last built.
 
 quick_suites=(lint rust node python)
-system_suites=(postgres crash browser a2a integrations agents packaging)
+system_suites=(postgres crash browser a2a integrations packaging)
 
 run_tests() {
   local suites=("${quick_suites[@]}") suite

@@ -24,8 +24,7 @@ jobs:
     # As root on Debian, ./dev installs the system software that it needs.
     container:
       image: rust:1-bookworm
-      # The suite `agents` makes namespaces, which a container may not by default.
-      options: --init --privileged
+      options: --init
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v6

@@ -54,9 +54,13 @@ ${folders.map((folder) => `\n[projects."${folder}"]\ntrust_level = "trusted"\n`)
     async ready(window, machine) {
       if (!machine.read(join(machine.home, '.codex/config.toml')).includes('trusted_hash')) {
         await window.shows(/Trust all/);
-        await window.press('Down');
-        await window.shows(/› 2\. Trust all/);
-        await window.press('Enter');
+        // It drops keys that come just after the question.
+        await window.until(async () => {
+          const screen = await window.screen();
+          if (!screen.includes('Trust all')) return true;
+          await window.press(screen.includes('› 2. Trust all') ? 'Enter' : 'Down');
+          await sleep(500);
+        });
       }
       await window.shows(/ default · /);
     },

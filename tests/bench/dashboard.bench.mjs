@@ -46,6 +46,9 @@ async function watch(count) {
   const server = await Server.start();
   const { tokens, longThread } = await fill(server, count);
   const client = (name) => new PostOffice({ url: server.url, token: tokens[name] });
+  // The filler's like messages fold into fewer cards in a short thread, and both pages are to draw the same 50.
+  for (const summary of times(50, (n) => `Note ${n}`))
+    await send(client(AGENTS[0]), { thread: longThread, to: AGENTS[1], summary });
   // The first search after a flood waits for the index.
   while (isPostOfficeError(await client('observer').messagesSearch({ query: 'payment' }))) await sleep(100);
   /** A new tab, signed in and then loaded again. The caller closes it. */
